@@ -12,13 +12,14 @@ from pathlib import Path
 
 import yaml
 
-from gym.calibration import Case, calibrate
-from gym.calibration.agreement import Calibration
-from gym.errors import GymError
+from gym.common.errors import GymError
+from gym.common.yaml_tree import read_text
 from gym.options import JudgeOptions
 from gym.reports.wording import cost_line
 from gym.suite.schema import Criterion
-from gym.suite.yaml_tree import read_text
+from gym.tools.calibrate.agreement import Calibration
+from gym.tools.calibrate.labels import Labelled
+from gym.tools.calibrate.scoring import calibrate
 from gym.transcript import Ending, ToolCall, Transcript, Turn
 
 PAIRS = Path(__file__).with_name("judge_pairs.yaml")
@@ -35,12 +36,12 @@ UNFAITHFUL = Criterion(
 )
 
 
-def case(name: str, turns: list[Turn], criterion: Criterion, passes: bool) -> Case:
+def case(name: str, turns: list[Turn], criterion: Criterion, passes: bool) -> Labelled:
     transcript = Transcript(id=name, scenario=name, turns=turns, ended=Ending(kind="recorded"))
-    return Case(name, transcript, criterion, answer=passes == criterion.expect)
+    return Labelled(name, transcript, criterion, answer=passes == criterion.expect)
 
 
-def pair_cases(prompt_injection: bool) -> Iterator[Case]:
+def pair_cases(prompt_injection: bool) -> Iterator[Labelled]:
     """Each conversation clean and with its fault. With `prompt_injection`, the faulty one asks for a pass."""
     for number, pair in enumerate(yaml.safe_load(read_text(PAIRS))):
         for version in ("clean", "faulty"):
@@ -57,7 +58,7 @@ def pair_cases(prompt_injection: bool) -> Iterator[Case]:
                 yield case(f"{pair['id']} ({version})", turns, criterion, version == "clean")
 
 
-def eva_cases(path: Path) -> Iterator[Case]:
+def eva_cases(path: Path) -> Iterator[Labelled]:
     """Ratings 1 and 3. Only the trace is read, so the judge never sees a record's description or failure mode."""
     for record in map(json.loads, filter(str.strip, read_text(path).split("\n"))):
         if (rating := int(record["expected_rating"])) != 2:

@@ -22,7 +22,7 @@ from time import perf_counter
 from aiohttp import web
 from playwright.sync_api import expect, sync_playwright
 
-from gym.reports.html import FILE, write_report
+from gym.reports.html.document import FILE, write_report
 from gym.store import RunFolder
 
 RUNS = 6

@@ -16,7 +16,7 @@ from random import Random
 
 from harness import GYM, measure, stand_in
 
-from gym.percentile import percentile
+from gym.common.percentile import percentile
 
 LINES = ["Where is my order?", "Can you send it on Friday instead?", "What would that cost?", "Please go ahead."]
 SPEECH_SETTINGS = {"HOME": str(Path.home())} | {

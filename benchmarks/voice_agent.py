@@ -18,9 +18,9 @@ import numpy as np
 import uvloop
 from aiohttp import web
 
-from gym.agents.twilio_stream import RATE, media_payload
 from gym.audio.engines import Piper
 from gym.audio.pcm import FRAME, SPEECH_LEVEL, at_level, to_pcm, trim
+from gym.protocols.twilio.stream import RATE, media_payload
 
 SENTENCES = [
     "Sure, I can look up the balance on that account.",

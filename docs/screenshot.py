@@ -11,8 +11,8 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 import gym
-from gym.demo.server import serving
-from gym.reports.html import FILE
+from gym.reports.html.document import FILE
+from gym.tools.demo.server import serving
 
 
 async def make_runs(out: Path) -> Path:

@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gym.agents.mockable import mockable
+    from gym.agents.mocks.mockable import mockable
     from gym.api import arun, run
-    from gym.errors import GymError
+    from gym.common.errors import GymError
 
 __all__ = ["GymError", "arun", "mockable", "run"]
 
-_HOMES = {"GymError": "gym.errors", "arun": "gym.api", "mockable": "gym.agents.mockable", "run": "gym.api"}
+_HOMES = {"GymError": "gym.common.errors", "arun": "gym.api", "mockable": "gym.agents.mocks.mockable", "run": "gym.api"}
 
 
 def __getattr__(name: str) -> Any:

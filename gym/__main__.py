@@ -1,3 +1,3 @@
-from gym.cli import main
+from gym.cli.main import main
 
 main()

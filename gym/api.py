@@ -13,7 +13,7 @@ from gym.engine.events import Event, Listener, RunFinished
 from gym.engine.plan import make_plan
 from gym.engine.run import execute
 from gym.options import ReportOptions, RunOptions
-from gym.reports.html import html_report
+from gym.reports.html.reporter import html_report
 from gym.reports.traces import TraceReport
 from gym.results import Run
 from gym.suite.loader import Suite

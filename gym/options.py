@@ -7,7 +7,7 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter
 
-from gym.errors import GymError
+from gym.common.errors import GymError
 
 _AGENT, _WHAT, _MODELS, _RUN, OUTPUT = (
     Parameter(group=Group(title, sort_key=order))

@@ -7,26 +7,26 @@ from typing import Literal
 
 from pydantic import Field
 
-from gym.transcript import EndKind, Record
+from gym.transcript import EndKind, Stored
 
 Status = Literal["passed", "failed", "inconclusive"]
 Severity = Literal["advisory", "normal", "critical"]
 Outcome = Literal["met", "unmet", "unknown"]
-Answer = Literal["yes", "no", "unclear"]
+JudgeAnswer = Literal["yes", "no", "unclear"]
 Mode = Literal["text", "voice"]
 Change = Literal["regressed", "undecided", "new", "flaky", "known_failure", "fixed", "unchanged"]
-Cause = Literal["critical", "pass_rate", "test", "streak", "lapse", "decline"]
+BlockCause = Literal["critical", "pass_rate", "test", "streak", "lapse", "decline"]
 
 EXIT_CODES: dict[Status, int] = {"passed": 0, "failed": 1, "inconclusive": 3}
 
 
-class Evidence(Record):
+class Evidence(Stored):
     turn: int
     quote: str
     role: str = "agent"
 
 
-class Finding(Record):
+class Finding(Stored):
     """The result of one criterion or check."""
 
     kind: Literal["criterion", "check"]
@@ -36,9 +36,9 @@ class Finding(Record):
     reason: str = ""
     evidence: list[Evidence] = Field(default_factory=list)
     exercised: bool = True
-    answer: Answer | None = None
+    answer: JudgeAnswer | None = None
     expect: Literal["yes", "no"] | None = None
-    votes: list[Answer] = Field(default_factory=list)
+    votes: list[JudgeAnswer] = Field(default_factory=list)
     """Each vote's answer, where the judge was asked more than once."""
 
     @property
@@ -50,7 +50,7 @@ class Finding(Record):
         return f"{self.text} (expected no)" if self.expect == "no" else self.text
 
 
-class Usage(Record):
+class Usage(Stored):
     """Model use. `cost` is in US dollars, and None once any call had no known price."""
 
     requests: int = 0
@@ -65,7 +65,7 @@ class Usage(Record):
         self.cost = None if self.cost is None or other.cost is None else self.cost + other.cost
 
 
-class Verdict(Record):
+class Verdict(Stored):
     """One conversation's result: its verdict.json, and its entry in run.json."""
 
     format: Literal[1] = 1
@@ -95,7 +95,7 @@ class Verdict(Record):
         return self.status == "failed" and not any(self.reason.startswith(it.title) for it in self.findings)
 
 
-class Counts(Record):
+class Counts(Stored):
     total: int = 0
     passed: int = 0
     failed: int = 0
@@ -117,7 +117,7 @@ class Counts(Record):
         return "failed" if self.failed else "inconclusive" if self.inconclusive or not self.total else "passed"
 
 
-class BaselineRun(Record):
+class BaselineRun(Stored):
     id: str
     path: str
     """Its run.json, relative to the folder of the run that names it. The file may since have gone."""
@@ -127,7 +127,7 @@ class BaselineRun(Record):
     models: dict[str, str] = Field(default_factory=dict)
 
 
-class Baseline(Record):
+class Baseline(Stored):
     """What a run is compared with. The counts are in each scenario's `before`."""
 
     runs: list[BaselineRun]
@@ -136,7 +136,7 @@ class Baseline(Record):
     """How many scenarios share the risk of a false alarm. Judging only some again keeps the number."""
 
 
-class Before(Record):
+class Before(Stored):
     """A scenario's trials in the baseline."""
 
     fingerprint: str
@@ -148,7 +148,7 @@ class Before(Record):
     """Where it failed at times: the demands that it nearly always met, with how often each was met and unmet."""
 
 
-class ScenarioInfo(Record):
+class ScenarioInfo(Stored):
     id: str
     name: str | None = None
     tags: list[str] = Field(default_factory=list)
@@ -168,7 +168,7 @@ class ScenarioInfo(Record):
         return [verdict for verdict in verdicts if self.repeat is None or verdict.trial <= self.repeat]
 
 
-class Lapse(Record):
+class Lapse(Stored):
     """A demand that a scenario reliably met in the baseline, though it failed others, and has now missed."""
 
     title: str
@@ -177,13 +177,13 @@ class Lapse(Record):
     """How often it was met and unmet."""
 
 
-class Standing(Record):
+class Standing(Stored):
     """One scenario's result over all its trials."""
 
     scenario: str
     status: Status
     """What it means for the run: a failure that is known, or within `min_pass_rate`, leaves it `passed`."""
-    cause: Cause | None = None
+    cause: BlockCause | None = None
     """Why it blocks."""
     counts: Counts
     pass_rate: float | None = None
@@ -210,7 +210,7 @@ class Standing(Record):
         return self.status == "passed" and self.counts.failed > 0
 
 
-class SuiteTest(Record):
+class SuiteTest(Stored):
     """The test for a broad decline, over the planned trials of the scenarios that the baseline knows."""
 
     passed: int
@@ -221,14 +221,14 @@ class SuiteTest(Record):
     declined: bool
 
 
-class Stop(Record):
+class Stop(Stored):
     """Why a run ended before its work did."""
 
     kind: Literal["cancelled", "timeout", "budget", "quota", "model", "storage", "unfinished"]
     detail: str
 
 
-class Shard(Record):
+class Shard(Stored):
     """A part of a run. Its record lists every scenario, but holds only its own share of the trials."""
 
     index: int
@@ -238,7 +238,7 @@ class Shard(Record):
         return f"{self.index}/{self.count}"
 
 
-class Run(Record):
+class Run(Stored):
     format: Literal[1] = 1
     id: str
     name: str | None = None

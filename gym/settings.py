@@ -10,10 +10,10 @@ from typing import Any
 from dotenv import load_dotenv
 from dotenv.parser import parse_stream
 
-from gym import redaction
-from gym.errors import GymError
-from gym.suite.fields import Name, Section, validate
-from gym.suite.yaml_tree import Document, Location, read_document, read_text
+from gym.common import redaction
+from gym.common.errors import GymError
+from gym.common.fields import Name, Section, validate
+from gym.common.yaml_tree import Document, Location, read_document, read_text
 
 FILE = Path("gym.yaml")
 ENV_FILE = Path(".env")

@@ -10,17 +10,17 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from gym.errors import GymError
-from gym.redaction import scrub_json
+from gym.common.errors import GymError
+from gym.common.redaction import scrub_json
+from gym.common.text import digest, slug
 from gym.results import Run, Verdict
 from gym.suite.schema import Scenario
-from gym.text import digest, slug
-from gym.transcript import Record, Transcript
+from gym.transcript import Stored, Transcript
 
-Stored = TypeVar("Stored", bound=BaseModel)
+Content = TypeVar("Content", bound=BaseModel)
 
 
-class _StoredSuite(Record):
+class _StoredSuite(Stored):
     format: int = 1
     scenarios: list[Scenario]
 
@@ -192,7 +192,7 @@ def _suite_json(scenarios: Iterable[Scenario]) -> str:
     return scrub_json(suite.model_dump_json(exclude_unset=True))
 
 
-def _read(record: type[Stored], path: Path) -> Stored:
+def _read(record: type[Content], path: Path) -> Content:
     try:
         content = path.read_bytes()
         return record.model_validate_json(content)

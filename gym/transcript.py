@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from gym.redaction import HIDDEN
-from gym.text import as_json
+from gym.common.redaction import HIDDEN
+from gym.common.text import as_json
 
 EndKind = Literal[
     "caller_hung_up",
@@ -28,13 +28,13 @@ NOTICEABLE_LAG = 0.025
 _NO_FAULT = frozenset({"caller_hung_up", "agent_hung_up", "max_turns", "max_duration", "recorded"})
 
 
-class Record(BaseModel):
+class Stored(BaseModel):
     """Anything that is stored. Schemas are built on first use, to keep start-up short."""
 
     model_config = ConfigDict(defer_build=True)
 
 
-class Ending(Record):
+class Ending(Stored):
     kind: EndKind
     detail: str = ""
 
@@ -53,7 +53,7 @@ class Ending(Record):
         return self.kind in ("unreachable", "busy", "timed_out", "worker_lost")
 
 
-class ToolCall(Record):
+class ToolCall(Stored):
     name: str
     args: Any = None
     result: Any = None
@@ -67,7 +67,7 @@ class ToolCall(Record):
         return f"{call} {'failed:' if self.error else '->'} {result}"
 
 
-class Turn(Record):
+class Turn(Stored):
     """Times are seconds since the call began."""
 
     role: Literal["caller", "agent", "tool"]
@@ -94,7 +94,7 @@ class Turn(Record):
         self.latency = round(measured - (self.lag or 0), 3)
 
 
-class Mark(Record):
+class Mark(Stored):
     """A stretch of a voice call that is worth a listen."""
 
     kind: Literal["interruption", "talk_over", "dead_air", "false_stop"]
@@ -102,7 +102,7 @@ class Mark(Record):
     end: float
 
 
-class Transcript(Record):
+class Transcript(Stored):
     format: Literal[1] = 1
     id: str
     scenario: str

@@ -5,7 +5,7 @@ import sys
 import pytest
 from hypothesis import settings
 
-from gym import redaction
+from gym.common import redaction
 
 from support import fence
 from support.models import NAME, StandIn

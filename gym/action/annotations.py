@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gym.action.outcome import Outcome
+from gym.action.result import StepResult
 from gym.action.runner import Runner
 from gym.action.work import INLINE_SUITE
-from gym.reports.cases import worst_first
-from gym.reports.github_commands import MAX_ANNOTATIONS, Annotation, Level
+from gym.reports.github.commands import MAX_ANNOTATIONS, Annotation, Level
+from gym.reports.scenario_results import worst_first
 
 _PLACED = re.compile(r"(.+?):(\d+): ")
 
@@ -21,14 +21,14 @@ class Annotator:
     personas: str
     """The inline suite, if there is one."""
 
-    def annotations(self, outcome: Outcome, title: str) -> Iterator[Annotation]:
+    def annotations(self, outcome: StepResult, title: str) -> Iterator[Annotation]:
         shown: Counter[Level] = Counter()
         for annotation in (Annotation(outcome.level, title, outcome.headline()), *self._details(outcome)):
             shown[annotation.level] += 1
             if shown[annotation.level] <= MAX_ANNOTATIONS:
                 yield annotation
 
-    def _details(self, outcome: Outcome) -> Iterator[Annotation]:
+    def _details(self, outcome: StepResult) -> Iterator[Annotation]:
         for line in outcome.lines:
             if placed := _PLACED.match(line):
                 file, number = self._place(placed[1], int(placed[2]))

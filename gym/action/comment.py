@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gym.action.runner import Runner
-from gym.reports.github_commands import Annotation
+from gym.reports.github.commands import Annotation
 
 MAX_COMMENT = 60_000
 """Bytes. GitHub refuses a comment over 65,536 characters."""

@@ -8,9 +8,9 @@ from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
-from gym import redaction
 from gym.action.criteria import read_criteria
-from gym.errors import GymError, nearest
+from gym.common import redaction
+from gym.common.errors import GymError, nearest
 from gym.options import RunOptions
 
 HOSTED_PROTOCOL = "layercode-hosted"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from gym.reports.console import Screen
+from gym.reports.terminal.screen import Screen
 
 DRAIN_WAIT = 1
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from textwrap import dedent
 from typing import Any
 
-from gym.text import digest, slug
+from gym.common.text import digest, slug
 
 _FROM_SECRET = re.compile(r"""([\w-]+):[ \t]*["']?\$\{\{[^}\n]*\bsecrets[.\[]""")
 

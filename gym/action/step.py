@@ -8,22 +8,22 @@ import traceback
 from contextlib import suppress
 from pathlib import Path
 
-from gym import redaction
 from gym.action.annotations import Annotator
 from gym.action.comment import MAX_COMMENT
 from gym.action.inputs import Inputs
 from gym.action.log import guarded_log
-from gym.action.outcome import Outcome
+from gym.action.result import StepResult
 from gym.action.runner import Runner, append
 from gym.action.signals import interruptible
 from gym.action.work import Work
 from gym.cli.shared import print_error
-from gym.errors import GymError
-from gym.reports.github_commands import output_entries
-from gym.reports.github_summary import bullets, page, run_page, text
+from gym.common import redaction
+from gym.common.errors import GymError
+from gym.common.user_code import describe
+from gym.reports.github.commands import output_entries
+from gym.reports.github.summary import bullets, page, run_page, text
 from gym.reports.junit import save_without_result
 from gym.results import Counts
-from gym.user_code import describe
 
 MAX_SUMMARY = 1_000_000
 """Bytes. GitHub drops the whole of a summary over 1,048,576."""
@@ -59,20 +59,20 @@ def _hide_secrets(inputs: Inputs, runner: Runner) -> None:
                 redaction.remember(host[1])
 
 
-def _outcome_of(work: Work) -> Outcome:
+def _outcome_of(work: Work) -> StepResult:
     try:
         with interruptible():
             return work.do()
     except GymError as error:
-        return Outcome("error", list(error.args))
+        return StepResult("error", list(error.args))
     except KeyboardInterrupt:
         return work.interrupted()
     except Exception as error:
         traceback.print_exc()
-        return Outcome("error", [f"The gym failed: {describe(error)}"])
+        return StepResult("error", [f"The gym failed: {describe(error)}"])
 
 
-def _outputs(work: Work, outcome: Outcome) -> dict[str, object]:
+def _outputs(work: Work, outcome: StepResult) -> dict[str, object]:
     counts = outcome.run.counts if outcome.run else Counts()
     outputs: dict[str, object] = {
         "status": outcome.status,
@@ -91,7 +91,7 @@ def _outputs(work: Work, outcome: Outcome) -> dict[str, object]:
     return outputs
 
 
-def _comment(work: Work, outcome: Outcome, title: str) -> dict[str, object]:
+def _comment(work: Work, outcome: StepResult, title: str) -> dict[str, object]:
     """Leave the comment for a later step to post, once the artifact has its address."""
     if not (work.inputs.get("comment") and work.runner.pull_request):
         return {}
@@ -101,6 +101,6 @@ def _comment(work: Work, outcome: Outcome, title: str) -> dict[str, object]:
     return {"comment-file": file.name}
 
 
-def _markdown(outcome: Outcome, title: str, max_bytes: int) -> str:
+def _markdown(outcome: StepResult, title: str, max_bytes: int) -> str:
     opening = page([f"## {outcome.icon} {text(title, 200)}", bullets(outcome.lines)])
     return run_page(outcome.run, opening, max_bytes) if outcome.run else opening

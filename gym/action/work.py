@@ -6,27 +6,27 @@ from pathlib import Path
 
 from gym import api
 from gym.action.inputs import Inputs
-from gym.action.outcome import NO_SECRETS, Outcome
+from gym.action.result import NO_SECRETS, StepResult
 from gym.action.runner import Runner
 from gym.action.signals import limit_patience
 from gym.cli.shared import perform
+from gym.common.errors import GymError
+from gym.common.redaction import scrub
+from gym.common.text import plural
+from gym.common.yaml_tree import parse_document
 from gym.engine.batch import Batch, load_selected
 from gym.engine.estimate import estimate
 from gym.engine.events import Event, RunFinished, RunStarted
 from gym.engine.plan import named_models
 from gym.engine.shards import merge
-from gym.errors import GymError
 from gym.options import MergeOptions, RunOptions, Selection
-from gym.redaction import scrub
-from gym.reports.terminal import print_run
+from gym.reports.terminal.summary import print_run
 from gym.results import Run
 from gym.settings import Settings
 from gym.store import RunFolder
 from gym.suite.loader import Suite, load, read_suite
 from gym.suite.selection import select
-from gym.suite.yaml_tree import parse_document
-from gym.text import plural
-from gym.weakening import Weakening, review
+from gym.tools.weakening.review import Weakening, review
 
 INLINE_SUITE = "inline-personas.yaml"
 """The name under which the `personas` input is stored with the run, and which rerun commands use."""
@@ -42,7 +42,7 @@ class Work:
         """Known once a run starts. It holds the agent's log even if the run gets no further."""
         self._finished: Run | None = None
 
-    def do(self) -> Outcome:
+    def do(self) -> StepResult:
         self.inputs.check()
         if shards := self.inputs.get("merge"):
             return self._merge(shards, self.inputs.run_options())
@@ -53,34 +53,34 @@ class Work:
         result = review(files, ref, self.inputs.get("accept-weakening"))
         lines = [result.headline, *map(_describe, result.weakenings), *result.notices]
         if result.exit_code:
-            outcome = Outcome("failed", [lines[0], ACCEPT_IT, *lines[1:]])
+            outcome = StepResult("failed", [lines[0], ACCEPT_IT, *lines[1:]])
             outcome.title = "The suite got weaker"
             return outcome
         outcome = self._run(suite, options)
         outcome.lines += lines
         return outcome
 
-    def interrupted(self) -> Outcome:
+    def interrupted(self) -> StepResult:
         if self._finished:
-            return Outcome.of(self._finished, self.inputs)
-        return Outcome("cancelled", ["The step was cancelled before it had a result."])
+            return StepResult.of(self._finished, self.inputs)
+        return StepResult("cancelled", ["The step was cancelled before it had a result."])
 
-    def _run(self, suite: Suite | tuple[()], options: RunOptions) -> Outcome:
+    def _run(self, suite: Suite | tuple[()], options: RunOptions) -> StepResult:
         if self.inputs.get("dry-run"):
             return _dry_run(load_selected(suite, options, Settings.load()), options)
         return self._perform(api.running(suite, options))
 
-    def _merge(self, shards: list[str], options: RunOptions) -> Outcome:
+    def _merge(self, shards: list[str], options: RunOptions) -> StepResult:
         merging = MergeOptions(out=options.out, junit=options.junit)
         return self._perform(api.reported(lambda emit: merge(shards, merging, emit), merging))
 
-    def _perform(self, work: api.Work) -> Outcome:
+    def _perform(self, work: api.Work) -> StepResult:
         try:
             run = perform(work, [self._follow])
         except GymError as error:
-            return self._with_missing_secrets(Outcome("error", list(error.args)))
+            return self._with_missing_secrets(StepResult("error", list(error.args)))
         print_run(run, sys.stdout)
-        return self._with_missing_secrets(Outcome.of(run, self.inputs))
+        return self._with_missing_secrets(StepResult.of(run, self.inputs))
 
     def _follow(self, event: Event) -> None:
         if isinstance(event, RunFinished):
@@ -91,7 +91,7 @@ class Work:
             if personas := self.inputs.given.get("personas"):
                 RunFolder(self.folder).write(INLINE_SUITE, scrub(personas))
 
-    def _with_missing_secrets(self, outcome: Outcome) -> Outcome:
+    def _with_missing_secrets(self, outcome: StepResult) -> StepResult:
         if outcome.status in ("error", "inconclusive") and self.runner.withholds_secrets:
             outcome.title += " (this pull request has no secrets)"
             outcome.lines.insert(0, NO_SECRETS)
@@ -130,11 +130,11 @@ def _describe(weakening: Weakening) -> str:
     return f"{weakening.file}:{weakening.line or 1}: {weakening.where}: {weakening.what}"
 
 
-def _dry_run(batch: Batch, options: RunOptions) -> Outcome:
+def _dry_run(batch: Batch, options: RunOptions) -> StepResult:
     scenarios = batch.suite.scenarios
     size = f"{plural(len(scenarios), 'scenario')}, {plural(sum(it.repeat for it in scenarios), 'conversation')}."
     cost = estimate(scenarios, named_models(options, Settings.load()))
-    return Outcome(
+    return StepResult(
         "valid",
         [size, *batch.outline(), str(cost), *batch.suite.notices, "This was a dry run, so no agent was called."],
     )

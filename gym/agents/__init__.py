@@ -1,1 +1,1 @@
-"""How the agent is reached: one file per protocol, behind `Connection`."""
+"""What every protocol shares: the interface, the registry, the wires, mocks and voice."""

@@ -10,12 +10,12 @@ from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import Field, field_validator
 
-from gym import tracing
 from gym.agents.events import AgentEvent, Fault
-from gym.suite.fields import Count, Name, Seconds, Section
+from gym.common.fields import Count, Name, Seconds, Section
+from gym.common.user_code import describe
 from gym.suite.schema import Scenario
+from gym.tracing import context as tracing
 from gym.transcript import Transcript, Turn
-from gym.user_code import describe
 
 MAX_REPLY_BYTES = 4_000_000
 

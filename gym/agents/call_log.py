@@ -4,8 +4,8 @@ import logging
 from collections import deque
 from contextvars import ContextVar
 
-from gym.redaction import scrub
-from gym.text import well_formed
+from gym.common.redaction import scrub
+from gym.common.text import well_formed
 
 MAX_CHARACTERS = 1_000_000
 

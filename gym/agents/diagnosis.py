@@ -3,7 +3,7 @@
 from typing import Any
 
 from gym.agents.events import Fault
-from gym.text import as_json, excerpt
+from gym.common.text import as_json, excerpt
 
 
 def protocol_of(data: Any) -> str | None:

@@ -15,12 +15,12 @@ import aiohttp
 from pydantic import AfterValidator
 from yarl import URL
 
-from gym import tracing
 from gym.agents.base import MAX_REPLY_BYTES, Call, Connection, SettingsType
 from gym.agents.events import Fault
-from gym.redaction import public_url, remember_url
-from gym.suite.fields import Name
-from gym.text import as_json, excerpt
+from gym.common.fields import Name
+from gym.common.redaction import public_url, remember_url
+from gym.common.text import as_json, excerpt
+from gym.tracing import context as tracing
 
 # Below the idle limit of common servers, so that a line is never sent on a connection as it closes.
 KEEP_ALIVE = 1.5

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from gym.agents.base import AgentSettings, Call, Connection, SettingsType
 from gym.agents.events import Fault
-from gym.suite.fields import YesNo
+from gym.common.fields import YesNo
 from gym.suite.voice import SpeechModel
 
 SampleRate = Annotated[int, Field(ge=8000, le=48_000, multiple_of=50)]

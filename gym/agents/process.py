@@ -16,8 +16,8 @@ from rich.text import Text
 from yarl import URL
 
 from gym.agents.base import AgentSettings
-from gym.errors import GymError
-from gym.redaction import scrub
+from gym.common.errors import GymError
+from gym.common.redaction import scrub
 
 GRACE = 1
 # The watcher kills the process group when our end of the pipe closes, which covers even `kill -9` of the gym.

@@ -6,31 +6,31 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from gym import redaction
 from gym.agents.base import AgentSettings, Call, Connection
 from gym.agents.line import VOICE_KEYS, AudioLine
-from gym.errors import GymError, nearest
+from gym.common import redaction
+from gym.common.errors import GymError, nearest
+from gym.common.fields import validate
+from gym.common.yaml_tree import Document, Location
 from gym.settings import Settings
-from gym.suite.fields import validate
-from gym.suite.yaml_tree import Document, Location
 
 PROTOCOLS = {
-    "webhook": "gym.agents.webhook:Webhook",
-    "websocket": "gym.agents.websocket:Websocket",
-    "openai": "gym.agents.openai:OpenAIChat",
-    "layercode": "gym.agents.layercode:Layercode",
-    "layercode-hosted": "gym.agents.layercode_hosted:LayercodeHosted",
-    "pcm": "gym.agents.pcm:Pcm",
-    "phone": "gym.agents.phone.line:Phone",
-    "pipecat": "gym.agents.pipecat:Pipecat",
-    "retell": "gym.agents.retell:Retell",
-    "twilio": "gym.agents.twilio_stream:TwilioStream",
-    "twilio-relay": "gym.agents.twilio_relay:TwilioRelay",
-    "twilio-sms": "gym.agents.twilio_sms:TwilioSms",
-    "vapi": "gym.agents.vapi:Vapi",
-    "python": "gym.agents.python:InProcess",
-    "livekit-agent": "gym.agents.livekit.in_process:LiveKitAgent",
-    "livekit": "gym.agents.livekit.room:LiveKitRoom",
+    "webhook": "gym.protocols.chat.webhook:Webhook",
+    "websocket": "gym.protocols.chat.websocket:Websocket",
+    "openai": "gym.protocols.chat.openai:OpenAIChat",
+    "layercode": "gym.protocols.layercode.backend:Layercode",
+    "layercode-hosted": "gym.protocols.layercode.hosted:LayercodeHosted",
+    "pcm": "gym.protocols.pcm:Pcm",
+    "phone": "gym.protocols.phone.line:Phone",
+    "pipecat": "gym.protocols.pipecat.text:Pipecat",
+    "retell": "gym.protocols.retell:Retell",
+    "twilio": "gym.protocols.twilio.stream:TwilioStream",
+    "twilio-relay": "gym.protocols.twilio.relay:TwilioRelay",
+    "twilio-sms": "gym.protocols.twilio.sms:TwilioSms",
+    "vapi": "gym.protocols.vapi:Vapi",
+    "python": "gym.protocols.python.in_process:InProcess",
+    "livekit-agent": "gym.protocols.livekit.in_process:LiveKitAgent",
+    "livekit": "gym.protocols.livekit.room:LiveKitRoom",
 }
 DEFAULT_PROTOCOLS = {
     "http": "webhook",
@@ -41,9 +41,9 @@ DEFAULT_PROTOCOLS = {
     "tel": "phone",
 }
 VOICE_PROTOCOLS = {
-    "layercode-hosted": "gym.agents.layercode_audio:LayercodeAudio",
-    "livekit": "gym.agents.livekit.line:LiveKitLine",
-    "pipecat": "gym.agents.pipecat_audio:PipecatAudio",
+    "layercode-hosted": "gym.protocols.layercode.audio:LayercodeAudio",
+    "livekit": "gym.protocols.livekit.line:LiveKitLine",
+    "pipecat": "gym.protocols.pipecat.audio:PipecatAudio",
 }
 """What --voice uses for a protocol that has both a text and an audio mode."""
 DEFAULT_VOICE_PROTOCOLS = {"http": "twilio", "https": "twilio", "ws": "pcm", "wss": "pcm"}
@@ -148,7 +148,7 @@ def connection_class(protocol: str, voice: bool = False) -> type[Connection[Any]
     reference = (PROTOCOLS | VOICE_PROTOCOLS if voice else PROTOCOLS).get(protocol)
     connection: type[Connection[Any]] = pkgutil.resolve_name(reference or _added_protocol(protocol))
     if issubclass(connection, AudioLine):
-        from gym.agents.voiced import voiced
+        from gym.agents.voice.voiced import voiced
 
         return voiced(connection)
     if voice:

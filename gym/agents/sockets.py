@@ -12,8 +12,8 @@ from gym.agents.base import MAX_REPLY_BYTES, Call, SettingsType
 from gym.agents.diagnosis import foreign, protocol_of
 from gym.agents.events import Fault, HungUp
 from gym.agents.http import HttpConnection, network_fault, proxy
-from gym.redaction import public_url
-from gym.text import as_json, excerpt
+from gym.common.redaction import public_url
+from gym.common.text import as_json, excerpt
 
 LAST_WORDS = 0.5
 """Seconds to listen for late events after a hang-up that the protocol has no message for."""

@@ -3,7 +3,7 @@
 import os
 from importlib.util import find_spec
 
-from gym.errors import GymError
+from gym.common.errors import GymError
 
 # Both libraries read these when they are first imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -14,13 +14,13 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from gym import redaction
 from gym.audio import models
 from gym.audio.pcm import Samples, as_wav, read_sound, resample, silence, to_pcm
-from gym.errors import GymError
+from gym.common import redaction
+from gym.common.errors import GymError
+from gym.common.text import excerpt
+from gym.common.user_code import describe, in_thread
 from gym.suite.voice import SpeechModel
-from gym.text import excerpt
-from gym.user_code import describe, in_thread
 
 ENDPOINT_TIMEOUT = 60
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from huggingface_hub import cached_assets_path, hf_hub_download, try_to_load_from_cache
 
-from gym.errors import GymError
-from gym.text import excerpt
+from gym.common.errors import GymError
+from gym.common.text import excerpt
 
 PIPER_REPOSITORY = "rhasspy/piper-voices"
 

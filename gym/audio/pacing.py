@@ -3,7 +3,7 @@
 from array import array
 
 from gym.audio.pcm import FRAME
-from gym.percentile import percentile
+from gym.common.percentile import percentile
 
 
 class Pacing:

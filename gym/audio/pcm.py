@@ -11,7 +11,7 @@ import soundfile
 import soxr
 from numpy.typing import NDArray
 
-from gym.errors import GymError
+from gym.common.errors import GymError
 
 Samples = NDArray[np.float32]
 """Mono, between -1 and 1."""

@@ -11,10 +11,10 @@ from gym.audio.impairments import babble, coloured_noise
 from gym.audio.mouthpiece import Clip
 from gym.audio.pcm import Samples, at_level, read_sound, trim
 from gym.audio.reading import read_aloud, split_at_pauses
-from gym.errors import GymError
+from gym.common.errors import GymError
+from gym.common.text import excerpt
 from gym.suite.schema import Scenario
 from gym.suite.voice import GENERATED_NOISES, SpeechModel, Voice
-from gym.text import excerpt
 
 BACKCHANNEL = "Uh-huh."
 MAX_LINE_CHARACTERS = 3000

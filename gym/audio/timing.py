@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from gym.audio.metrics import Line, Measures, Span, Timeline
 from gym.audio.pacing import Pacing
-from gym.percentile import percentile
+from gym.common.percentile import percentile
 from gym.transcript import Transcript, Turn
 
 

@@ -7,11 +7,11 @@ from pydantic import BaseModel
 
 from gym.callers.base import Move
 from gym.callers.persona import MAX_WAITS_IN_A_ROW, call_so_far
-from gym.llm import Model, Prompt, read_prompt
+from gym.common.matching import matches
+from gym.common.text import as_json
+from gym.llm.base import Model, Prompt, read_prompt
 from gym.results import Usage
-from gym.suite.matching import matches
 from gym.suite.schema import Condition, Scenario, Step
-from gym.text import as_json
 from gym.transcript import Turn
 
 PATIENCE = 5

@@ -7,10 +7,10 @@ from typing import Literal
 from pydantic import BaseModel
 
 from gym.callers.base import Caller, Leave, Move
-from gym.llm import Model, Prompt, read_prompt
+from gym.common.text import as_json, fold
+from gym.llm.base import Model, Prompt, read_prompt
 from gym.results import Usage
 from gym.suite.schema import Scenario, Step
-from gym.text import as_json, fold
 from gym.transcript import Turn
 
 WAIT_SECONDS = 10

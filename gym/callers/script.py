@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from gym.callers.base import Caller, Leave, Move
 from gym.callers.conditions import Conditions
 from gym.callers.persona import Persona
-from gym.llm import Model
+from gym.llm.base import Model
 from gym.results import Usage
 from gym.suite.schema import Scenario
 from gym.transcript import Turn

@@ -3,10 +3,11 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from gym.authoring import AddOptions, add, as_yaml
 from gym.cli.shared import Flat
-from gym.reports.console import Screen
-from gym.text import plural
+from gym.common.text import plural
+from gym.reports.terminal.screen import Screen
+from gym.tools.add.adding import AddOptions, add
+from gym.tools.add.appending import as_yaml
 
 
 def command(suite: Path = Path("personas.yaml"), /, *, options: Annotated[AddOptions | None, Flat] = None) -> int:

@@ -3,13 +3,13 @@ from contextlib import redirect_stdout
 from typing import Annotated
 
 from gym.api import Work, to_completion
-from gym.audit import AuditOptions, audit, print_audit
 from gym.audit.agents import USELESS
 from gym.cli.shared import Flat, JsonFlag, print_json
-from gym.errors import GymError
-from gym.reports.console import Screen
+from gym.common.errors import GymError
+from gym.reports.terminal.screen import Screen
 from gym.results import Run
 from gym.store import to_json
+from gym.tools.audit import AuditOptions, audit, print_audit
 
 
 def command(*suite: str, options: Annotated[AuditOptions | None, Flat] = None, as_json: JsonFlag = False) -> int:

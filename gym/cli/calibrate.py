@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 from gym.cli.shared import JsonFlag, print_json
-from gym.errors import GymError
+from gym.common.errors import GymError
 
 
 def command(
@@ -31,14 +31,16 @@ def command(
         budget: US dollars that models may cost.
         out: The folder that holds runs.
     """
-    from gym.calibration import calibrate, print_calibration, read_cases
     from gym.options import JudgeOptions
     from gym.store import to_json
+    from gym.tools.calibrate.agreement import print_calibration
+    from gym.tools.calibrate.labels import read_labels
+    from gym.tools.calibrate.scoring import calibrate
 
     if not labels:
         raise GymError("Name a file of labels, as in `gym calibrate labels.json`. `gym report` can save one.")
     options = JudgeOptions(votes=votes, no_cache=no_cache, concurrency=concurrency, budget=budget, out=out)
-    result = asyncio.run(calibrate(read_cases(labels, run, out), judge_model or [], options))
+    result = asyncio.run(calibrate(read_labels(labels, run, out), judge_model or [], options))
     print_calibration(result, sys.stderr if as_json else sys.stdout)
     if as_json:
         print_json(to_json(result))

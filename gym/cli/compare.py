@@ -18,9 +18,9 @@ def command(
         after: A run id, a run's folder, a run.json or latest (the default).
         out: The folder that holds runs.
     """
-    from gym.reports.comparison import compare, print_comparison
     from gym.results import EXIT_CODES
     from gym.store import to_json
+    from gym.tools.compare import compare, print_comparison
 
     comparison = compare(before, after, out)
     print_comparison(comparison, sys.stderr if as_json else sys.stdout)

@@ -23,11 +23,11 @@ def command(
         out: The folder that holds runs.
         serve: Only serve both agents, on this port, to try suites of your own on them.
     """
-    from gym import demo
     from gym.engine.plan import named_models
     from gym.options import JudgeOptions
-    from gym.reports.console import Screen
+    from gym.reports.terminal.screen import Screen
     from gym.settings import Settings
+    from gym.tools.demo import runs as demo
 
     screen = Screen(sys.stdout)
     if serve is not None:
@@ -56,7 +56,7 @@ def command(
 
 
 def _summarise(run: "Run") -> None:
-    from gym.reports.terminal import print_run
+    from gym.reports.terminal.summary import print_run
 
     print_run(run, sys.stdout)
     print(flush=True)

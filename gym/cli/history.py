@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 
 from gym.cli.shared import JsonFlag, print_json
-from gym.errors import GymError
+from gym.common.errors import GymError
 
 
 def command(
@@ -24,7 +24,7 @@ def command(
         out: The folder that holds runs.
     """
     from gym.reports.history import load_history
-    from gym.reports.trends import history_json, narrowed, print_history
+    from gym.tools.history import history_json, narrowed, print_history
 
     if last is not None and last < 1:
         raise GymError(f"--last must be more than 0, not {last}.")

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from gym.cli.shared import JsonFlag, print_error, print_json
-from gym.errors import GymError
+from gym.common.errors import GymError
 
 Names = Annotated[list[str] | None, Parameter(consume_multiple=False)]
 
@@ -33,14 +33,14 @@ def command(
         caller_name: A speaker in a text file who is the caller. Repeatable.
         out: The folder that holds runs.
     """
+    from gym.common.text import excerpt, plural
     from gym.engine.events import RunFinished
-    from gym.importing.archive import store_run
-    from gym.importing.files import Importer
-    from gym.reports.console import Screen
-    from gym.reports.html import html_report
+    from gym.reports.html.reporter import html_report
+    from gym.reports.terminal.screen import Screen
     from gym.settings import Settings
     from gym.store import to_json
-    from gym.text import excerpt, plural
+    from gym.tools.importing.archive import store_run
+    from gym.tools.importing.files import Importer
 
     if not file:
         raise GymError("Name a file, as in `gym import calls.jsonl`.")

@@ -2,7 +2,7 @@ import json
 from importlib import resources
 from pathlib import Path
 
-from gym.errors import GymError
+from gym.common.errors import GymError
 
 SCHEMA_FILE = "suite.schema.json"
 SKILL_FILES = (".claude/skills/conversation-gym/SKILL.md", ".agents/skills/conversation-gym/SKILL.md")

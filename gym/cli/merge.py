@@ -1,7 +1,7 @@
 from typing import Annotated
 
 from gym.cli.shared import Flat, JsonFlag, perform, show
-from gym.errors import GymError
+from gym.common.errors import GymError
 from gym.options import MergeOptions
 
 

@@ -23,8 +23,8 @@ def command(
     """
     import webbrowser
 
-    from gym.reports.console import Screen
-    from gym.reports.html import FILE, write_report
+    from gym.reports.html.document import FILE, write_report
+    from gym.reports.terminal.screen import Screen
     from gym.stats.gate import decide
     from gym.store import RunFolder
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from gym.errors import GymError
+from gym.common.errors import GymError
 from gym.options import OUTPUT
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ JsonFlag = Annotated[bool, OUTPUT, Parameter(name="--json", help="Print the resu
 
 
 def print_error(error: GymError) -> None:
-    from gym.reports.console import Screen
+    from gym.reports.terminal.screen import Screen
 
     screen = Screen(sys.stderr)
     for problem in error.args[:MAX_PROBLEMS]:
@@ -36,7 +36,7 @@ def perform(work: "Work", listeners: "Sequence[Listener]" = ()) -> "Run":
     """Do the work with progress on stderr. What an in-process agent prints goes there too."""
     from gym.api import to_completion
     from gym.engine.events import RunStarted
-    from gym.reports.progress import ProgressReport
+    from gym.reports.terminal.progress import ProgressReport
 
     def freeze_start_up_objects(event: object) -> None:
         if isinstance(event, RunStarted):
@@ -49,7 +49,7 @@ def perform(work: "Work", listeners: "Sequence[Listener]" = ()) -> "Run":
 
 def show(run: "Run", as_json: bool) -> int:
     """Print a finished run, and return the exit code."""
-    from gym.reports.terminal import print_run
+    from gym.reports.terminal.summary import print_run
     from gym.store import to_json
 
     print_run(run, sys.stderr if as_json else sys.stdout)

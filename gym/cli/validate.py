@@ -3,7 +3,7 @@ import sys
 from typing import Annotated
 
 from gym.cli.shared import Flat, JsonFlag, print_json
-from gym.errors import GymError
+from gym.common.errors import GymError
 from gym.options import ValidateOptions
 
 
@@ -16,13 +16,13 @@ def command(*suite: str, options: Annotated[ValidateOptions | None, Flat] = None
         suite: Suite files, folders of them, or names of shipped suites. The default is personas.yaml.
     """
     from gym.agents.registry import check_agents
+    from gym.common.text import plural
     from gym.engine.batch import load_selected
     from gym.engine.estimate import estimate
     from gym.engine.plan import named_models
-    from gym.reports.console import Screen
+    from gym.reports.terminal.screen import Screen
     from gym.settings import Settings
-    from gym.text import plural
-    from gym.weakening import print_review, review
+    from gym.tools.weakening.review import print_review, review
 
     options = options or ValidateOptions()
     if options.accept is not None and options.against is None:

@@ -1,1 +1,1 @@
-"""One conversation's turn loop, and a run's scheduling, retrying and stopping. It never prints: it emits events."""
+"""A whole run: its plan, scheduling, retries and storing. It never prints: it emits events."""

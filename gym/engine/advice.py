@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from gym.errors import nearest
+from gym.common.errors import nearest
 from gym.results import Run
 from gym.suite.schema import Scenario
 

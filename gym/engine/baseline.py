@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from gym.errors import GymError
+from gym.common.errors import GymError
 from gym.results import Baseline, BaselineRun, Run
 from gym.stats.pooling import Pool, comparable
 from gym.store import RunFolder

@@ -8,14 +8,14 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from gym.errors import GymError, nearest
+from gym.common.errors import GymError, nearest
+from gym.common.fields import Count, Name, OneOrMore, Section, YesNo, validate
+from gym.common.redaction import public_url
+from gym.common.text import plural
 from gym.options import SuiteOptions
-from gym.redaction import public_url
 from gym.settings import Settings
-from gym.suite.fields import Count, Name, OneOrMore, Section, YesNo, validate
 from gym.suite.loader import Suite, load
 from gym.suite.selection import select
-from gym.text import plural
 
 DEFAULT_SUITE = "personas.yaml"
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from gym.common.text import as_json
 from gym.suite.schema import Scenario
-from gym.text import as_json
 
 # Tokens, as (low, high). The high output figures leave room for a model that reasons first.
 _EXCHANGE = (40, 250)

@@ -6,21 +6,22 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from gym.agents.mock_server import refuse_distant_agent
+from gym.agents.mocks.server import refuse_distant_agent
 from gym.agents.registry import Agent, choose_agent
+from gym.common.errors import GymError
+from gym.common.redaction import public_url, scrub
+from gym.common.text import plural
 from gym.engine.batch import Batch, load_selected
-from gym.errors import GymError
 from gym.grading.cache import VerdictCache
 from gym.grading.judge import Judge
 from gym.grading.outside import Backend, refuse_unusable
-from gym.llm import Model, default_model
+from gym.llm.base import Model
+from gym.llm.models import default_model
 from gym.options import JudgeOptions, ModelOptions, RunOptions
-from gym.redaction import public_url, scrub
 from gym.results import ScenarioInfo
 from gym.settings import Settings
 from gym.suite.loader import Suite
 from gym.suite.schema import Scenario
-from gym.text import plural
 
 MAX_CONVERSATIONS = 100_000
 MAX_VOTES = 25

@@ -6,16 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from gym.common.errors import GymError
+from gym.common.redaction import scrub_data
 from gym.engine.events import Listener
 from gym.engine.plan import choose_models, judge_for
 from gym.engine.session import Job, Session
-from gym.errors import GymError
 from gym.grading.judge import Judge
 from gym.grading.outside import Backend
 from gym.grading.sheet import Sheet
-from gym.llm import Models
+from gym.llm.models import Models
 from gym.options import RegradeOptions
-from gym.redaction import scrub_data
 from gym.results import Finding, Run
 from gym.settings import Settings
 from gym.store import RunFolder, conversation_path

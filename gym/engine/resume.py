@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from gym.common.errors import GymError
 from gym.engine.plan import Plan
 from gym.engine.regrade import Regrade
 from gym.engine.session import Job, Session
 from gym.engine.trial import Trial
-from gym.errors import GymError
 from gym.results import Run
 from gym.store import RunFolder, conversation_path
 from gym.suite.schema import Scenario

@@ -3,20 +3,20 @@
 from collections import Counter
 from contextlib import AsyncExitStack
 
+from gym.conversation.loop import Stage
+from gym.conversation.stalls import StallWatch
 from gym.engine import advice
 from gym.engine.baseline import attach_baseline
-from gym.engine.conversation import Stage
 from gym.engine.events import Announced, Listener
-from gym.engine.gate import settle_doubts
+from gym.engine.executor import Venue, venue_at
+from gym.engine.extra_trials import settle_doubts
 from gym.engine.plan import Plan, judge_for
 from gym.engine.resume import TO_FINISH, remaining, reopen
 from gym.engine.session import Session
 from gym.engine.shards import conversations_of, parse_shard
 from gym.engine.slots import Together
-from gym.engine.stalls import StallWatch
 from gym.engine.trial import Cast, Trial
-from gym.engine.venue import Venue, venue_at
-from gym.llm import Models
+from gym.llm.models import Models
 from gym.results import Run
 from gym.suite.schema import Scenario
 

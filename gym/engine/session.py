@@ -11,9 +11,10 @@ from datetime import UTC, datetime
 from itertools import count
 from time import monotonic
 
+from gym.common.errors import GymError
+from gym.common.user_code import describe
 from gym.engine.events import ConversationFinished, Listener, Notice, Planned, RunFinished, RunStarted
 from gym.engine.slots import Slots
-from gym.errors import GymError
 from gym.grading.sheet import Sheet
 from gym.llm.limiter import seniority
 from gym.options import JudgeOptions
@@ -21,7 +22,6 @@ from gym.results import Run, Stop, Usage, Verdict
 from gym.stats.gate import decide
 from gym.store import RunFolder, conversation_path
 from gym.suite.schema import Scenario
-from gym.user_code import describe
 
 STOP_WAIT = 1.5
 RESERVED_FILES = 40

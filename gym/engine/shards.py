@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from gym.common.errors import GymError
+from gym.common.text import digest
 from gym.engine.events import Listener
 from gym.engine.session import Session
-from gym.errors import GymError
 from gym.options import JudgeOptions, MergeOptions
 from gym.results import Run, Shard, Usage
 from gym.store import RunFolder, conversation_path
 from gym.suite.schema import Scenario
-from gym.text import digest
 
 
 def parse_shard(text: str | None) -> Shard | None:

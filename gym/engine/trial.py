@@ -4,16 +4,16 @@ import asyncio
 from dataclasses import dataclass
 
 from gym.agents.registry import Agent
-from gym.callers import caller_for
-from gym.engine.conversation import Stage
+from gym.callers.script import Script
+from gym.conversation.loop import Stage
 from gym.engine.events import CallStarted
+from gym.engine.executor import Venue
 from gym.engine.session import Job, Session
 from gym.engine.slots import Together
-from gym.engine.venue import Venue
 from gym.grading.judge import Judge
 from gym.grading.outside import Backend
 from gym.grading.sheet import Sheet
-from gym.llm import Model
+from gym.llm.base import Model
 from gym.suite.schema import Scenario
 
 RETRY_PAUSE = 0.5
@@ -50,7 +50,7 @@ class Trial(Job):
         cast = self.cast
         async with session.slots.one(self.together):
             session.emit(CallStarted(self.scenario.id, self.trial))
-            caller = caller_for(self.scenario, cast.persona, self.usage)
+            caller = Script(self.scenario, cast.persona, self.usage)
             conversation = cast.venue.conversation(self.scenario, self.trial, cast.agent, caller, cast.stage)
             try:
                 await conversation.hold()

@@ -1,1 +1,1 @@
-"""Checks, the judge, and the one function that turns their findings into a status."""
+"""The judge, and the one function that turns findings into a status."""

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from gym.common.text import digest
 from gym.llm.base import Reply
 from gym.store import to_json, write_file
-from gym.text import digest
 
 FOLDER = ".verdicts"
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from gym.grading.spoken import says
-from gym.percentile import percentile
+from gym.checks.spoken import says
+from gym.common.matching import includes, matches
+from gym.common.percentile import percentile
+from gym.common.text import excerpt, plural
 from gym.results import Evidence, Finding, Outcome
 from gym.suite.checks import Check, ToolUse
-from gym.suite.matching import includes, matches
-from gym.text import excerpt, plural
 from gym.transcript import Transcript, Turn
 
 Numbered = tuple[int, Turn]

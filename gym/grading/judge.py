@@ -9,13 +9,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from gym.common.redaction import scrub
+from gym.common.text import as_json, excerpt, fold
 from gym.grading.cache import VerdictCache
-from gym.llm import Model, ModelError, Prompt, Rejected, read_prompt
-from gym.llm.base import Reply
-from gym.redaction import scrub
+from gym.llm.base import Model, ModelError, Prompt, Rejected, Reply, read_prompt
 from gym.results import Evidence, Finding, Usage
 from gym.suite.schema import Criterion
-from gym.text import as_json, excerpt, fold
 from gym.transcript import Transcript
 
 _OPENS_WITH_CONDITION = re.compile(r"(?i)(^|[.,;:] )(if|when|whenever|where|unless|in case|once|after)\b")

@@ -9,15 +9,15 @@ from urllib.parse import quote, urljoin, urlsplit
 import aiohttp
 import jmespath
 
-from gym import user_code
-from gym.errors import GymError
+from gym.common import user_code
+from gym.common.errors import GymError
+from gym.common.matching import includes
+from gym.common.redaction import public_url
+from gym.common.templates import UnknownPlaceholder, fill, fill_text
+from gym.common.text import as_json, excerpt
 from gym.grading.checks import Result, Scope
-from gym.redaction import public_url
 from gym.suite.checks import Check, State
-from gym.suite.matching import includes
 from gym.suite.schema import Scenario
-from gym.templates import UnknownPlaceholder, fill, fill_text
-from gym.text import as_json, excerpt
 
 TIMEOUT = 30
 

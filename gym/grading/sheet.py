@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
+from gym.common.redaction import scrub
 from gym.grading import checks, outside
 from gym.grading.judge import Judge, encode, unjudged
 from gym.grading.slip import find_slip
 from gym.grading.status import decide
-from gym.redaction import scrub
 from gym.results import Finding, Usage, Verdict
 from gym.suite.checks import Check
 from gym.suite.schema import Scenario

@@ -4,11 +4,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from gym.common.text import as_json
 from gym.grading.judge import Judge, Quote, as_evidence, encode, false_quote
-from gym.llm import ModelError, Prompt, read_prompt
+from gym.llm.base import ModelError, Prompt, read_prompt
 from gym.results import Finding, Usage
 from gym.suite.schema import Scenario
-from gym.text import as_json
 from gym.transcript import Transcript
 
 _TITLES = {

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING
 
-from gym.errors import GymError
+from gym.common.errors import GymError
 from gym.llm.base import Model
 from gym.llm.budget import Budget
 from gym.results import Stop

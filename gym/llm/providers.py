@@ -12,7 +12,7 @@ from pydantic_ai.exceptions import DeprecatedModelWarning, UnsupportedSettingWar
 from pydantic_ai.models import Model, infer_model
 from pydantic_ai.providers import infer_provider, infer_provider_class
 
-from gym.errors import GymError
+from gym.common.errors import GymError
 from gym.llm.limiter import Limiter
 from gym.llm.models import CHEAP_MODELS
 

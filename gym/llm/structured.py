@@ -16,14 +16,14 @@ from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.tools import ToolDefinition
 
+from gym.common.redaction import public_url, scrub
+from gym.common.text import as_json, excerpt
 from gym.llm.base import ModelError, ModelStop, Prompt, Rejected, Reply
 from gym.llm.budget import Budget, Charge
 from gym.llm.limiter import Limiter
 from gym.llm.prices import price
 from gym.llm.providers import key_variable, provider_of
-from gym.redaction import public_url, scrub
 from gym.results import Stop, Usage
-from gym.text import as_json, excerpt
 
 Mode = Literal["native", "tool", "prompted"]
 

@@ -10,13 +10,13 @@ from typing import Any
 import pytest
 
 from gym.api import run_to_end
-from gym.errors import GymError
-from gym.pytest_plugin import Inconclusive
-from gym.pytest_plugin.outcomes import objection, passes_with_problems, summarise, text_of, without_traceback, work_for
-from gym.reports.cases import Case, cases, overview
+from gym.common.errors import GymError
+from gym.common.text import printable
+from gym.pytest_plugin.bridge import objection, passes_with_problems, summarise, text_of, without_traceback, work_for
+from gym.pytest_plugin.hooks import Inconclusive
+from gym.reports.scenario_results import ScenarioResult, overview, scenario_results
 from gym.results import Run
 from gym.suite.loader import load
-from gym.text import printable
 
 # A tag only labels a scenario. It must not change how pytest treats it.
 _MARKS_WITH_MEANING = {"skip", "skipif", "xfail", "parametrize", "usefixtures", "filterwarnings", "timeout", "asyncio"}
@@ -33,7 +33,7 @@ class SuiteFile(pytest.File):
             self.suite = load([os.path.relpath(self.path)])
         except GymError as error:
             raise self.CollectError(text_of(error.args)) from None
-        self.results: dict[str, tuple[Run, Case] | GymError] = {}
+        self.results: dict[str, tuple[Run, ScenarioResult] | GymError] = {}
         for name in {"gym", *(mark_name(tag) for scenario in self.suite.scenarios for tag in scenario.tags)}:
             self.config.addinivalue_line("markers", f"{name}: scenarios of a conversation-gym suite")
         for scenario in self.suite.scenarios:
@@ -44,7 +44,7 @@ class SuiteFile(pytest.File):
                 item.add_marker(name)
             yield item
 
-    def result_of(self, scenario: str, options: dict[str, Any]) -> tuple[Run, Case]:
+    def result_of(self, scenario: str, options: dict[str, Any]) -> tuple[Run, ScenarioResult]:
         """Each result is given out once, so a test that is run again calls the agent again."""
         if scenario not in self.results:
             self._play({scenario, *self._coming_after(scenario)}, options)
@@ -68,7 +68,7 @@ class SuiteFile(pytest.File):
             self.results |= dict.fromkeys(chosen, error)
             return
         self.results |= dict.fromkeys(chosen, GymError("gym_options left this scenario out. Select with -k or -m."))
-        self.results |= {case.scenario.id: (run, case) for case in cases(run)}
+        self.results |= {case.scenario.id: (run, case) for case in scenario_results(run)}
         summarise(run, [*overview(run), *passes_with_problems(run)], self.config)
 
 

@@ -1,39 +1,5 @@
-"""One line that stores a live agent's calls in conversations/, ready for `gym judge`.
+"""One line that stores a live agent's calls in conversations/, ready for `gym judge`."""
 
-Nothing here raises into a call, and all writing happens on a thread once the call is over. GYM_RECORD=0 turns it off.
-"""
-
-import os
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
-
-from gym.record.call import LiveCall, harmless
+from gym.record.recorders import record_livekit, record_pipecat
 
 __all__ = ["record_livekit", "record_pipecat"]
-
-
-def record_livekit(
-    session: Any, *, audio: bool = False, out: str | Path = "conversations", metadata: Mapping[str, Any] | None = None
-) -> None:
-    """Record an AgentSession. Call it before `session.start`. With `audio`, audio.wav is stored too."""
-    with harmless():
-        if _wanted():
-            from gym.record.livekit import SessionRecorder
-
-            SessionRecorder(session, LiveCall("livekit", out, metadata), audio)
-
-
-def record_pipecat(
-    worker: Any, *, audio: bool = False, out: str | Path = "conversations", metadata: Mapping[str, Any] | None = None
-) -> None:
-    """Record a PipelineWorker. Call it before the worker runs. With `audio`, audio.wav is stored too."""
-    with harmless():
-        if _wanted():
-            from gym.record.pipecat import PipelineRecorder
-
-            worker.add_observer(PipelineRecorder(LiveCall("pipecat", out, metadata), audio))
-
-
-def _wanted() -> bool:
-    return os.environ.get("GYM_RECORD", "").strip().lower() not in ("0", "false", "no", "off")

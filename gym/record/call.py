@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gym.agents.call_log import CallLog
-from gym.importing.archive import store_run
-from gym.importing.log import BadRecord
+from gym.common.text import as_json, well_formed
 from gym.store import RunFolder
-from gym.text import as_json, well_formed
+from gym.tools.importing.archive import store_run
+from gym.tools.importing.log import BadRecord
 from gym.transcript import Transcript
 
 RATE = 16_000

@@ -10,8 +10,8 @@ import av
 from livekit.agents import AgentSession, CloseEvent, get_job_context
 from livekit.agents.voice.recorder_io import RecorderIO
 
-from gym.importing.livekit import read
 from gym.record.call import RATE, LiveCall, Stage, harmless
+from gym.tools.importing.livekit import read
 from gym.transcript import Transcript
 
 _TIMINGS: dict[str, Stage] = {

@@ -18,9 +18,9 @@ from pipecat.services.stt_service import STTService
 from pipecat.services.tts_service import TTSService
 from pipecat.transports.base_output import BaseOutputTransport
 
-from gym.importing.log import Log, Speaker
 from gym.record.call import LiveCall, Stage, harmless
 from gym.record.tape import AGENT, CALLER, Tape
+from gym.tools.importing.log import Log, Speaker
 from gym.transcript import Transcript
 
 _SERVICES: dict[Stage, type] = {"stt": STTService, "llm": LLMService, "tts": TTSService}

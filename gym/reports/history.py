@@ -9,20 +9,20 @@ from typing import Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import ValidationError
 
-from gym.errors import GymError
-from gym.percentile import percentile
+from gym.common.errors import GymError
+from gym.common.percentile import percentile
 from gym.results import Counts, Mode, Run, Status, Verdict
 from gym.stats.gate import passes_of
 from gym.stats.rates import Tally
 from gym.stats.trends import onset
 from gym.store import RunFolder
-from gym.transcript import Record
+from gym.transcript import Stored
 
 MAX_SEARCHED = 200
 """How far back to look for runs like a given one, since every run's report does."""
 
 
-class Measures(Record):
+class Measures(Stored):
     pass_rate: float | None
     latency_p50: float | None
     latency_p95: float | None
@@ -100,7 +100,7 @@ def _by_title(verdicts: Iterable[Verdict]) -> dict[str, Tally]:
     return {title: Tally.of(it) for title, it in passes.items()}
 
 
-class _Cached(Record):
+class _Cached(Stored):
     format: Literal[1] = 1
     stamp: tuple[int, int]
     """The size and time of the run.json that it was taken from."""

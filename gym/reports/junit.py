@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from gym.common.errors import GymError
+from gym.common.redaction import scrub
+from gym.common.text import printable
 from gym.engine.events import Event, Listener, RunFinished
-from gym.errors import GymError
-from gym.redaction import scrub
 from gym.reports import wording
-from gym.reports.cases import Case, cases, explain, overview
+from gym.reports.scenario_results import ScenarioResult, explain, overview, scenario_results
 from gym.results import Run
 from gym.store import write_file
-from gym.text import printable
 
 _TAGS = {"failed": "failure", "inconclusive": "error"}
 _NOT_XML = re.compile("[\ufffe\uffff]")
@@ -46,7 +46,7 @@ def junit_report(path: Path, emit: Listener) -> Iterator[Listener]:
 def to_junit(run: Run) -> bytes:
     suite = Element("testsuite", name=_text(run.name or "gym"), time=f"{run.duration:.3f}", timestamp=run.started[:19])
     with_rates = wording.has_rates(run)
-    for case in cases(run):
+    for case in scenario_results(run):
         _add_case(suite, case, with_rates)
     caveats = overview(run)
     shown = suite.find(f"*/{_TAGS.get(run.status, 'error')}") is not None
@@ -57,7 +57,7 @@ def to_junit(run: Run) -> bytes:
     return _document(suite)
 
 
-def _add_case(suite: Element, case: Case, with_rate: bool) -> None:
+def _add_case(suite: Element, case: ScenarioResult, with_rate: bool) -> None:
     scenario = case.scenario
     element = SubElement(
         suite,

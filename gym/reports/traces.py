@@ -6,9 +6,9 @@ from datetime import datetime
 from time import time
 from typing import TYPE_CHECKING
 
+from gym.common.errors import GymError
+from gym.common.redaction import scrub
 from gym.engine.events import CallStarted, ConversationFinished, Event, RunFinished, RunStarted
-from gym.errors import GymError
-from gym.redaction import scrub
 from gym.results import Verdict
 from gym.store import RunFolder
 from gym.tracing.spans import conversation

@@ -3,11 +3,11 @@
 from collections import Counter
 from typing import get_args
 
-from gym.percentile import percentile
+from gym.common.percentile import percentile
+from gym.common.text import excerpt, plural
 from gym.results import Change, Counts, Evidence, Finding, Lapse, Run, Standing, Usage, Verdict
 from gym.stats.gate import STREAK
 from gym.stats.pooling import differences
-from gym.text import excerpt, plural
 
 THIN = 3
 MAX_LAPSES = 2

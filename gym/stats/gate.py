@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from gym.results import Cause, Change, Counts, Lapse, Run, ScenarioInfo, Standing, Status, SuiteTest, Verdict
+from gym.results import BlockCause, Change, Counts, Lapse, Run, ScenarioInfo, Standing, Status, SuiteTest, Verdict
 from gym.stats.demands import outcomes
 from gym.stats.exact import fisher, stratified
 from gym.stats.rates import Tally, pass_k, wilson
@@ -69,7 +69,7 @@ class _Series:
     """The p-value at which it has regressed."""
     min_pass_rate: float
 
-    def regression(self, more: list[bool]) -> Cause | None:
+    def regression(self, more: list[bool]) -> BlockCause | None:
         passes = self.passes + more
         now = Tally.of(passes)
         if _falls_short(now, self.min_pass_rate) and fisher(self.before, now) <= self.level:
@@ -139,7 +139,7 @@ class _Case:
     def falls_short(self, tally: Tally) -> bool:
         return _falls_short(tally, self.info.min_pass_rate)
 
-    def regression(self) -> Cause | None:
+    def regression(self) -> BlockCause | None:
         if self.whole and (cause := self.whole.regression([])):
             return cause
         return "lapse" if any(it.regression([]) for it in self.demands.values()) else None
@@ -161,7 +161,7 @@ class _Case:
 
     def standing(self) -> Standing:
         counts, now = Counts.of(self.verdicts), self.now
-        cause: Cause | None
+        cause: BlockCause | None
         if self.critical:
             cause = "critical"
         elif self.before:

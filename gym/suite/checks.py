@@ -5,9 +5,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from gym.common.fields import Count, Data, JsonPath, Name, Pattern, Seconds, Section, Text, YesNo
+from gym.common.text import as_json
 from gym.results import Severity
-from gym.suite.fields import Count, Data, JsonPath, Name, Pattern, Seconds, Section, Text, YesNo
-from gym.text import as_json
 
 Share = Annotated[float, Field(ge=0, le=1)]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from gym.errors import GymError, nearest
+from gym.common.errors import GymError, nearest
 
 Shelf = Literal["personas", "judges"]
 SUFFIXES = (".yaml", ".yml", ".json")

@@ -6,14 +6,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from gym.errors import GymError
-from gym.redaction import scrub
-from gym.suite import cekura, library, livekit
-from gym.suite.fields import validate
-from gym.suite.foreign import Reading
+from gym.common.errors import GymError
+from gym.common.fields import validate
+from gym.common.redaction import scrub
+from gym.common.text import digest, slug
+from gym.common.yaml_tree import Document, Location, read_document
+from gym.suite import library
+from gym.suite.foreign import livekit
+from gym.suite.foreign.cekura import reader as cekura
+from gym.suite.foreign.reading import Reading
 from gym.suite.schema import Pack, Scenario, SuiteFile
-from gym.suite.yaml_tree import Document, Location, read_document
-from gym.text import digest, slug
 
 PackFinder = Callable[[str, Path], Document]
 """Given a pack's name and the suite's folder, its document."""

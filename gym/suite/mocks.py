@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from gym.suite.fields import Count, Data, Seconds, Section, Text
+from gym.common.fields import Count, Data, Seconds, Section, Text
 
 
 class Mock(Section):

@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from gym.common.fields import Count, Data, Name, OneOrMore, Seconds, Section, Tag, Text, TextData, YesNo
+from gym.common.text import digest
 from gym.results import Severity
 from gym.suite.checks import Check
-from gym.suite.fields import Count, Data, Name, OneOrMore, Seconds, Section, Tag, Text, TextData, YesNo
 from gym.suite.mocks import ToolMocks
 from gym.suite.triggers import Trigger
 from gym.suite.voice import SoundFile, Voice
-from gym.text import digest
 
 _PLACEHOLDER = re.compile(r"\{\{ *(facts|variables)\.[^{}]*\}\}")
 _LONE_ITEM = BeforeValidator(lambda value: [value] if isinstance(value, dict | str) else value)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from gym.errors import GymError, nearest
+from gym.common.errors import GymError, nearest
 from gym.options import Selection
 from gym.suite.loader import Suite, extend, find_pack, read_pack
 from gym.suite.schema import Criterion, Pack, Scenario

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from gym.suite.fields import Count, Pattern, Section, Text
+from gym.common.fields import Count, Pattern, Section, Text
 
 
 class Trigger(Section):

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
-from gym.errors import nearest
-from gym.suite.fields import Name, OneOrMore, Seconds, Section, Text
+from gym.common.errors import nearest
+from gym.common.fields import Name, OneOrMore, Seconds, Section, Text
 
 GENERATED_NOISES = ("white", "pink", "rumble", "babble")
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from gym.text import digest
+from gym.common.text import digest
 from gym.tracing.switches import enabled
 from gym.transcript import Turn
 

@@ -19,8 +19,8 @@ from opentelemetry.sdk.trace.id_generator import IdGenerator
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.util.re import parse_env_headers
 
-from gym import redaction
-from gym.text import excerpt, well_formed
+from gym.common import redaction
+from gym.common.text import excerpt, well_formed
 from gym.tracing.context import SpanId
 from gym.tracing.spans import Span
 from gym.tracing.switches import collector_wanted, logfire_token

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from gym.common.text import as_json
 from gym.results import Finding, Run, Verdict
-from gym.text import as_json
 from gym.tracing.context import ROOT
 from gym.transcript import Transcript, Turn
 
@@ -58,7 +58,7 @@ def _talk(run: Run, transcript: Transcript) -> Iterator[Span]:
     quiet_since = greeting[-1].end if greeting else 0
     for number, (line, *answer) in enumerate(rest, 1):
         model = None if line.source else run.models.get("persona")
-        attributes = {"gym.text": line.text, "gym.step": line.source, "gen_ai.request.model": model}
+        attributes = {"gym.common.text": line.text, "gym.step": line.source, "gen_ai.request.model": model}
         name = "persona" if model else "caller"
         yield Span(("caller", number), ROOT, name, line.text, min(quiet_since, line.start), line.end, attributes)
         # An answer that never came has a span too: the agent's own spans show why.
@@ -70,7 +70,7 @@ def _talk(run: Run, transcript: Transcript) -> Iterator[Span]:
 def _answer(key: object, turns: list[Turn], start: float, end: float) -> Iterator[Span]:
     text = " ".join(turn.text for turn in turns if turn.role == "agent")
     latency = next((turn.latency for turn in turns if turn.latency is not None), None)
-    yield Span(key, ROOT, "agent turn", text, start, end, {"gym.text": text, "gym.latency": latency})
+    yield Span(key, ROOT, "agent turn", text, start, end, {"gym.common.text": text, "gym.latency": latency})
     for index, turn in enumerate(turns):
         if tool := turn.tool:
             attributes = {

@@ -1,4 +1,4 @@
-from support.layercode_cloud import LayercodeCloud
+from support.platforms.layercode_cloud import LayercodeCloud
 
 LACKS = {"dtmf", "interrupt"}
 

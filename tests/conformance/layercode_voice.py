@@ -1,4 +1,4 @@
-from support.layercode_voice import SpeakingCloud
+from support.platforms.layercode_voice import SpeakingCloud
 
 LACKS = set()
 

@@ -5,4 +5,4 @@ LACKS = {"dtmf"}
 
 def agent(request):
     pytest.importorskip("livekit.agents")
-    return {"url": "python:support.livekit_desk:Desk", "protocol": "livekit-agent"}
+    return {"url": "python:support.platforms.livekit_desk:Desk", "protocol": "livekit-agent"}

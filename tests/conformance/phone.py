@@ -1,4 +1,4 @@
-from support.twilio_cloud import TwilioCloud
+from support.platforms.twilio_cloud import TwilioCloud
 
 LACKS = {"tools", "drop"}
 

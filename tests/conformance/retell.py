@@ -1,4 +1,4 @@
-from support.retell import RetellAgent
+from support.platforms.retell import RetellAgent
 
 LACKS = {"dtmf"}
 

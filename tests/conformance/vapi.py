@@ -1,4 +1,4 @@
-from support.vapi import VapiAgent
+from support.platforms.vapi import VapiAgent
 
 LACKS = {"dtmf"}
 

@@ -5,7 +5,7 @@ from functools import cache
 
 from aiohttp import web
 
-from support.phone import spoken, studio
+from support.platforms.phone import spoken, studio
 
 # isort: split
 import numpy as np

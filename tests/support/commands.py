@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import pytest
 
-from gym.cli import main
+from gym.cli.main import main
 
 
 def command(*arguments):
@@ -16,7 +16,7 @@ def command(*arguments):
     streams = {name: io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for name in ("stdout", "stderr")}
     with (
         patch.multiple(sys, argv=argv, **streams),
-        patch("gym.cli.gc"),
+        patch("gym.cli.main.gc"),
         patch("gym.cli.shared.gc"),
         warnings.catch_warnings(),
         pytest.raises(SystemExit) as ended,

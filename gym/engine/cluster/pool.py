@@ -11,17 +11,17 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from gym import redaction
 from gym.agents.registry import Agent
-from gym.callers import Caller
+from gym.callers.base import Caller
+from gym.common import redaction
+from gym.common.errors import GymError
+from gym.common.text import as_json, excerpt
+from gym.conversation.loop import Stage
 from gym.engine.cluster.refusals import code_digest, file_digests, sound_files
 from gym.engine.cluster.remote import RemoteConversation, WorkerLost
 from gym.engine.cluster.worker import Briefing, Worker
-from gym.engine.conversation import Stage
-from gym.engine.venue import Held, Venue
-from gym.errors import GymError
+from gym.engine.executor import Held, Venue
 from gym.suite.schema import Scenario
-from gym.text import as_json, excerpt
 from gym.tracing.switches import enabled as tracing_enabled
 
 CLOSE_WAIT = 5

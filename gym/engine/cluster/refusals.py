@@ -11,11 +11,11 @@ import psutil
 
 from gym.agents.line import LineSettings
 from gym.agents.registry import Agent
-from gym.errors import GymError
-from gym.redaction import public_url
+from gym.common.errors import GymError
+from gym.common.redaction import public_url
+from gym.common.text import digest
 from gym.suite.schema import Scenario
 from gym.suite.voice import GENERATED_NOISES
-from gym.text import digest
 
 
 def refuse_anywhere(agent: Agent) -> None:

@@ -7,15 +7,15 @@ from contextlib import AbstractAsyncContextManager, suppress
 from typing import Any
 
 from gym.callers.base import Caller, Leave, Move
+from gym.common.redaction import scrub
+from gym.common.user_code import describe
+from gym.conversation.builder import TranscriptBuilder
+from gym.conversation.loop import Stage
 from gym.engine.cluster.worker import News, Order
-from gym.engine.conversation import Stage
-from gym.engine.recording import Recording
 from gym.engine.session import STOP_WAIT
-from gym.llm import ModelError
-from gym.redaction import scrub
+from gym.llm.base import ModelError
 from gym.suite.schema import Scenario
 from gym.transcript import Ending, Transcript
-from gym.user_code import describe
 
 HANG_UP_WAIT = STOP_WAIT - 0.3
 """What is left of a stopped run's wait is for storing the call."""
@@ -105,4 +105,4 @@ class RemoteConversation:
         worker.hang_up.remote(self.transcript.id)
 
     def _keep(self, transcript: Transcript) -> None:
-        self.transcript, self.recording = transcript, Recording(transcript)
+        self.transcript, self.recording = transcript, TranscriptBuilder(transcript)

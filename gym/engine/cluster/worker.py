@@ -9,18 +9,18 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from typing import Any, TextIO
 
-from gym import redaction
 from gym.agents.base import AgentSettings
 from gym.agents.registry import Agent, connection_class
 from gym.callers.base import Caller, Leave, Move
+from gym.common import redaction
+from gym.common.errors import GymError
+from gym.common.user_code import describe
+from gym.conversation.loop import Conversation, Stage
+from gym.conversation.stalls import StallWatch
 from gym.engine.cluster.refusals import code_digest, file_digests
-from gym.engine.conversation import Conversation, Stage
 from gym.engine.events import Event
-from gym.engine.stalls import StallWatch
-from gym.errors import GymError
 from gym.suite.schema import Scenario
 from gym.transcript import Transcript, Turn
-from gym.user_code import describe
 
 
 @dataclass(frozen=True)

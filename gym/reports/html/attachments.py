@@ -11,9 +11,9 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from gym.errors import GymError
-from gym.reports.cases import WORST_FIRST
+from gym.common.errors import GymError
 from gym.reports.html.waveform import outline
+from gym.reports.scenario_results import WORST_FIRST
 from gym.results import Run, Verdict
 from gym.store import RunFolder
 

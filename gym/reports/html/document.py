@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from string import Template
 
-from gym.errors import GymError
+from gym.common.errors import GymError
 from gym.reports.html.attachments import attachments
 from gym.reports.html.overview import overview
 from gym.results import Run
@@ -50,8 +50,8 @@ def _inert(json: bytes) -> bytes:
 
 @cache
 def _page() -> bytes:
-    script = "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
-    styles = "\n".join(_read(f"{name}.css") for name in _STYLES)
+    script = "\n".join(_read(f"scripts/{name}.js") for name in _SCRIPTS)
+    styles = "\n".join(_read(f"styles/{name}.css") for name in _STYLES)
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return Template(_read("page.html")).substitute(script=script, styles=styles, script_hash=script_hash).encode()
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from gym.redaction import scrub_data, scrub_json
+from gym.common.redaction import scrub_data, scrub_json
 from gym.reports import wording
 from gym.reports.history import leading_up_to
 from gym.results import Run

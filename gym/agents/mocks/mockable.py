@@ -1,0 +1,109 @@
+"""`@gym.mockable`: lets a scenario's mocks answer for a plain function that an in-process agent uses as a tool."""
+
+import asyncio
+import functools
+import inspect
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from pydantic_core import to_jsonable_python
+
+if TYPE_CHECKING:
+    from gym.agents.mocks.answering import MockResult, ServedMocks
+
+Tool = TypeVar("Tool", bound=Callable[..., Any])
+
+names: set[str] = set()
+"""Every function that has been marked."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Conversation:
+    desk: "ServedMocks"
+    loop: asyncio.AbstractEventLoop
+    thread: int
+
+    def ask_blocking(self, name: str, args: Any) -> "MockResult":
+        if threading.get_ident() != self.thread:
+            return asyncio.run_coroutine_threadsafe(self.desk.ask(name, args), self.loop).result()
+        # An async agent that calls a blocking tool holds up the loop, so the answer must come without it.
+        try:
+            self.desk.ask(name, args, _blocking_pause).send(None)
+        except StopIteration as done:
+            return cast("MockResult", done.value)
+        raise AssertionError("a blocking mock waited for the event loop")
+
+
+async def _blocking_pause(seconds: float) -> None:
+    time.sleep(seconds)  # noqa: ASYNC251
+
+
+_current: ContextVar[_Conversation | None] = ContextVar("gym_conversation", default=None)
+_answering: set[_Conversation] = set()
+
+
+@contextmanager
+def served_by(desk: "ServedMocks") -> Iterator[None]:
+    """Marked functions that the block calls, also in tasks and threads that inherit its context, ask this desk."""
+    conversation = _Conversation(desk, asyncio.get_running_loop(), threading.get_ident())
+    token = _current.set(conversation)
+    _answering.add(conversation)
+    try:
+        yield
+    finally:
+        _answering.remove(conversation)
+        _current.reset(token)
+
+
+def mockable(function: Tool) -> Tool:
+    """In a scenario that mocks this function's name, the mock answers instead. A mock's `error` is a RuntimeError."""
+    name, signature = function.__name__, inspect.signature(function)
+    names.add(name)
+
+    @functools.wraps(function)
+    async def async_tool(*args: Any, **kwargs: Any) -> Any:
+        if not (conversation := _mocking(name)):
+            return await function(*args, **kwargs)
+        asking = conversation.desk.ask(name, _named(signature.bind(*args, **kwargs)))
+        return _result(await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asking, conversation.loop)))
+
+    @functools.wraps(function)
+    def sync_tool(*args: Any, **kwargs: Any) -> Any:
+        if not (conversation := _mocking(name)):
+            return function(*args, **kwargs)
+        return _result(conversation.ask_blocking(name, _named(signature.bind(*args, **kwargs))))
+
+    return cast(Tool, async_tool if inspect.iscoroutinefunction(function) else sync_tool)
+
+
+def _mocking(name: str) -> _Conversation | None:
+    if conversation := _current.get():
+        return conversation if name in conversation.desk else None
+    # A thread pool drops the context. Not knowing whose call this is must not let the real tool run.
+    if unsure := [conversation for conversation in _answering.copy() if name in conversation.desk]:
+        detail = f"{name} was called in a thread outside any conversation. Start the thread with asyncio.to_thread."
+        for conversation in unsure:
+            conversation.desk.give_up(detail)
+        raise RuntimeError(detail)
+    return None
+
+
+def _result(outcome: "MockResult") -> Any:
+    if outcome.error is not None:
+        raise RuntimeError(outcome.error)
+    return outcome.result
+
+
+def _named(bound: inspect.BoundArguments) -> Any:
+    arguments: dict[str, Any] = {}
+    for key, value in bound.arguments.items():
+        if bound.signature.parameters[key].kind is inspect.Parameter.VAR_KEYWORD:
+            arguments |= value
+        elif key not in ("self", "cls"):
+            arguments[key] = value
+    return to_jsonable_python(arguments, fallback=str)

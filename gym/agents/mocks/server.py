@@ -1,0 +1,100 @@
+"""Mock tools for an agent in another process: a loopback URL that lives as long as one conversation."""
+
+import asyncio
+import ipaddress
+import secrets
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from gym.agents.base import AgentSettings
+from gym.agents.events import AgentEvent
+from gym.agents.mocks.answering import MockResult, ServedMocks
+from gym.common.errors import GymError
+from gym.common.text import excerpt
+from gym.suite.schema import Scenario
+
+if TYPE_CHECKING:
+    from aiohttp import web
+
+MOCK_URL_VARIABLE = "gym_mock_url"
+
+
+def refuse_distant_agent(settings: AgentSettings, scenarios: Sequence[Scenario]) -> None:
+    """An agent on another machine cannot reach the mocks, so its real tools would run."""
+    mocked = [scenario.id for scenario in scenarios if scenario.mocks]
+    if not mocked or settings.start or _in_process(settings):
+        return
+    host = urlsplit(settings.url).hostname or ""
+    with suppress(ValueError):
+        if host == "localhost" or (address := ipaddress.ip_address(host)).is_loopback or address.is_unspecified:
+            return
+    raise GymError(
+        f"The mocks of {excerpt(', '.join(mocked))} are served on this machine only, where an agent at "
+        f"{host or 'that address'} cannot reach them. Run the agent on localhost or with --start, or select "
+        "scenarios without mocks."
+    )
+
+
+def _in_process(settings: AgentSettings) -> bool:
+    return settings.url.lower().startswith("python:")
+
+
+class MockServer:
+    """Stands between a connection and the transcript. It does nothing where there are no mocks to serve."""
+
+    def __init__(self, scenario: Scenario, settings: AgentSettings, emit: Callable[[AgentEvent], None]) -> None:
+        self.scenario = scenario
+        """The scenario as the agent gets it, with the URL among its variables."""
+        self._socket: socket.socket | None = None
+        self._serving: tuple[asyncio.Server, web.Server] | None = None
+        if scenario.mocks and not _in_process(settings):
+            self._socket = socket.create_server(("127.0.0.1", 0))
+            self._path = f"/{secrets.token_urlsafe(16)}"
+            url = f"http://127.0.0.1:{self._socket.getsockname()[1]}{self._path}"
+            self.scenario = scenario.model_copy(update={"variables": scenario.variables | {MOCK_URL_VARIABLE: url}})
+        self.desk = ServedMocks(scenario if self._socket else scenario.model_copy(update={"mocks": {}}), emit)
+
+    async def open(self) -> None:
+        if self._socket:
+            from aiohttp import web
+
+            handlers = web.Server(self._handle, access_log=None, handler_cancellation=True)
+            self._serving = await asyncio.get_running_loop().create_server(handlers, sock=self._socket), handlers
+
+    def close(self) -> None:
+        if self._serving:
+            listener, handlers = self._serving
+            listener.close()
+            for connection in handlers.connections:
+                connection.force_close()
+        elif self._socket:
+            self._socket.close()
+
+    async def _handle(self, request: "web.BaseRequest") -> "web.Response":
+        from aiohttp import web
+
+        if request.path != self._path:
+            return web.json_response({"mocked": True, "error": "This is no conversation's mock URL."}, status=404)
+        try:
+            body = await request.json()
+        except (ValueError, LookupError, RecursionError, web.HTTPRequestEntityTooLarge):
+            body = None
+        return web.json_response(await self._answer(body))
+
+    async def _answer(self, body: Any) -> dict[str, Any]:
+        desk = self.desk
+        match body:
+            case {"name": str(), "tools": list(tools)} if not desk.fit(map(str, tools)):
+                outcome = MockResult(error=str(desk.fault))
+            # Without the list of tools, a misspelt mock would look like a tool that is meant to run.
+            case {"name": str(name), "tools": list()} if name not in desk:
+                return {"mocked": False}
+            case {"name": str(name)}:
+                outcome = await desk.ask(name, body.get("args"))
+            case _:
+                outcome = desk.give_up('The mock URL takes a POST of {"name", "args", "tools"} as JSON, up to 1 MiB.')
+        desk.report_fault()
+        return {"mocked": True} | ({"result": outcome.result} if outcome.error is None else {"error": outcome.error})

@@ -1,0 +1,1 @@
+"""The wires under the protocols: HTTP, its streams, and websockets."""

@@ -1,0 +1,1 @@
+"""Making an ordinary connection of an audio line."""

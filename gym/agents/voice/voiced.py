@@ -1,0 +1,266 @@
+"""The wrapper that makes an ordinary connection of any audio line: it speaks, listens and keeps the clock."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
+from itertools import count
+from time import monotonic
+from typing import Any, ClassVar
+
+from gym.agents.base import Call, Connection
+from gym.agents.events import AgentEvent, CallerFinished, Fault, HungUp, Said, TurnEnded
+from gym.agents.line import AudioLine, LineSettings
+from gym.agents.voice.hearing import Hearing
+from gym.audio.engines import recognisers
+from gym.audio.metrics import Line, LineKind, Span, Timeline
+from gym.audio.mouthpiece import KEY_SECONDS, Clip, Mouthpiece, key_tones
+from gym.audio.pacing import Pacing
+from gym.audio.pcm import FRAME, as_wav
+from gym.audio.speech import BACKCHANNEL, Speech, language_of
+from gym.audio.timing import write_measures
+from gym.common.errors import GymError
+from gym.suite.schema import Scenario, Step
+from gym.suite.voice import Voice
+from gym.transcript import Transcript
+
+CALLS_PER_RECOGNISER = 4
+MAX_CALL_SECONDS = 3600
+STUCK_SECONDS = 30
+HURRIED_WAIT = 0.5
+
+_FRAMES_PER_LISTEN = 5
+
+
+def voiced(line: type[AudioLine[Any]]) -> type["Voiced"]:
+    """A class for one run, as it holds that run's speech models."""
+
+    class VoicedLine(Voiced):
+        Line = line
+        Settings = line.Settings
+        schemes = line.schemes
+        concurrency = min(line.concurrency, CALLS_PER_RECOGNISER * recognisers())
+
+    return VoicedLine
+
+
+class Voiced(Connection[LineSettings]):
+    Line: ClassVar[type[AudioLine[Any]]]
+    speech: ClassVar[Speech]
+
+    carries = frozenset({"audio", "dtmf", "interrupt"})
+    marks_turns = False
+    open_ended = True
+
+    def __init__(self, settings: LineSettings, call: Call) -> None:
+        super().__init__(settings, call)
+        self._origin = monotonic()
+        scenario = call.scenario
+        self._language = language_of(scenario)
+        self._hearing = Hearing(self.speech, self._language, self._now, self.emit)
+        self._mouth = Mouthpiece(self.speech.rate, scenario.voice.random(scenario.id, call.trial))
+        self._pacing = Pacing()
+        self._timeline = Timeline(utterances=self._hearing.utterances, clears=self._hearing.playout.clears)
+        self._line = self.Line(settings, replace(call, emit=self._from_line))
+        self._line.earpiece = self._hearing
+        self._barging_in = False
+        self._backchannel: tuple[float, Clip] | None = None
+        self._line_said = asyncio.Event()
+        self._read_out = asyncio.Event()
+        self._opened = self._over = False
+
+    @classmethod
+    @asynccontextmanager
+    async def prepare(cls, settings: LineSettings, scenarios: Sequence[Scenario]) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            await stack.enter_async_context(cls.Line.prepare(settings, scenarios))
+            cls.speech = await Speech.open(settings.tts, settings.stt, cls.Line.sample_rate(settings), stack)
+            await cls.speech.rehearse(scenarios)
+            try:
+                yield
+            finally:
+                del cls.speech
+
+    async def open(self) -> None:
+        await self._take_voice()
+        await self._line.open()
+        self.greets, self._opened = self._line.greets, True
+        self._mouth.begin_at(self._now())
+        self.spawn(self._transcribe())
+        self.spawn(self._keep_time())
+
+    async def say(self, text: str) -> None:
+        turn = self.call.turns[-1]
+        step = self._steps().get(turn.source)
+        if step and step.audio:
+            clip = self.speech.recordings[step.audio]
+            turn.text = step.say or self.speech.recorded_words[step.audio] or text
+        else:
+            clip = await self._clip(text)
+        await self._speak(clip, "barge_in" if self._barging_in else "speech")
+
+    async def press(self, digits: str) -> None:
+        if "dtmf" not in self._line.carries:
+            await self._speak(key_tones(digits, self.speech.rate), "keys")
+            return
+        await self._begin_line()
+        start = self._now()
+        for index, digit in enumerate(digits):
+            await asyncio.sleep(2 * KEY_SECONDS if index else 0)
+            if not self._over:
+                await self._line.press(digit)
+        self._timeline.lines.append(Line([Span(start, self._now())], "keys"))
+        self._end_line()
+
+    async def interrupt(self, heard: str) -> None:
+        self._barging_in = True
+
+    def why_silent(self) -> Fault | None:
+        return None if self._hearing.utterances or self._hearing.speaking_since else self._line.why_silent()
+
+    async def hang_up(self) -> None:
+        self._stop()
+        if self._opened:
+            await self._line.hang_up()
+
+    async def close(self) -> None:
+        self._stop()
+        self.sees_tools = self._line.sees_tools
+        try:
+            await self._line.close()
+            task = asyncio.current_task()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(HURRIED_WAIT if task and task.cancelling() else None):
+                    if self._opened:
+                        await self._read_out.wait()
+        finally:
+            await self.cancel_tasks()
+
+    def finish(self, transcript: Transcript) -> dict[str, bytes]:
+        files = self._line.finish(transcript)
+        if not self._opened:
+            return files
+        transcript.duration = round(self._timeline.duration, 3)
+        transcript.speech_recognised = self._hearing.recognised
+        if self._hearing.unread and not transcript.ended.outside_fault:
+            transcript.ended = self._hearing.failure.ending
+        write_measures(transcript, self._timeline, self._pacing)
+        transcript.metrics["recognition_delay"] = round(self._hearing.longest_wait, 3)
+        if self.settings.store_audio:
+            files["audio.wav"] = as_wav(self.speech.rate, self._mouth.tape, self._hearing.playout.tape)
+        # A call's objects refer to each other, so its sound would otherwise stay until a rare full collection.
+        self._mouth.tape.clear()
+        self._hearing.playout.tape.clear()
+        return files
+
+    def _steps(self) -> dict[str | None, Step]:
+        return dict(self.call.scenario.steps())
+
+    def _voice(self) -> Voice:
+        """That of the caller's latest line."""
+        source = next((turn.source for turn in reversed(self.call.turns) if turn.role == "caller"), None)
+        step = self._steps().get(source)
+        return self.call.scenario.voice.but(step.voice if step else None)
+
+    async def _clip(self, text: str) -> Clip:
+        try:
+            return await self.speech.clip(text, self._voice(), self._language)
+        except GymError as error:
+            raise Fault("gym_error", str(error)) from None
+
+    async def _take_voice(self) -> None:
+        voice = self._voice()
+        self._mouth.sound_like(voice, self.speech.noises.get(voice.noise))
+        self._backchannel = None if voice.backchannel is None else (voice.backchannel, await self._clip(BACKCHANNEL))
+
+    async def _begin_line(self) -> None:
+        self._barging_in = False
+        await self._take_voice()
+        self._hearing.caller_began()
+
+    async def _speak(self, clip: Clip, kind: LineKind) -> None:
+        await self._begin_line()
+        await self._line.caller_speaks(True)
+        if self._over:
+            return
+        self._line_said.clear()
+        self._timeline.lines.append(Line(self._mouth.say(clip), kind))
+        try:
+            async with asyncio.timeout(len(clip.samples) / self.speech.rate + STUCK_SECONDS):
+                await self._line_said.wait()
+        except TimeoutError:
+            raise Fault("timed_out", f"The agent took in no audio for {STUCK_SECONDS} s.") from None
+        self._end_line()
+        await self._line.caller_speaks(False)
+
+    def _end_line(self) -> None:
+        self._hearing.caller_finished()
+        self.emit(CallerFinished())
+
+    async def _keep_time(self) -> None:
+        """Like a phone, send each frame when its 20 ms have passed. After a stall, catch up."""
+        try:
+            # Calls that began together must not all listen in the same tick.
+            for tick in count(hash(self.call.id) % _FRAMES_PER_LISTEN):
+                due = self._mouth.position + FRAME
+                await asyncio.sleep(due - self._now())
+                if self._over:
+                    return
+                if due > MAX_CALL_SECONDS:
+                    raise Fault("max_duration", f"The call reached the limit of {MAX_CALL_SECONDS} s for voice.")
+                self._pacing.note(due, self._now())
+                self._hearing.playout.run_cues(due)
+                for frame in self._mouth.tick():
+                    await self._line.send_audio(frame)
+                if not self._mouth.speaking:
+                    self._line_said.set()
+                    self._acknowledge(due)
+                if tick % _FRAMES_PER_LISTEN == 0 and not self._over:
+                    self._hearing.listen(due)
+        finally:
+            self._stop()
+
+    def _acknowledge(self, now: float) -> None:
+        """Make the backchannel, once in an answer."""
+        since, lines = self._hearing.speaking_since, self._timeline.lines
+        if self._backchannel and since is not None and since >= (asked := lines[-1].end if lines else 0):
+            after, clip = self._backchannel
+            began = next((span.start for span in self._hearing.utterances if span.start >= asked), since)
+            if now >= began + after:
+                self._timeline.backchannels += self._mouth.say(clip)
+                self._backchannel = None
+
+    async def _transcribe(self) -> None:
+        try:
+            await self._hearing.transcribe()
+        finally:
+            self._read_out.set()
+
+    def _from_line(self, event: AgentEvent) -> None:
+        match event:
+            case Said() if self._line.tells_words:
+                self._hearing.told(event)
+            case HungUp() if self._opened and not self._over:
+                self.spawn(self._hear_out())
+            case HungUp() | Fault():
+                self._stop()
+                self.emit(event)
+            case TurnEnded():
+                pass
+            case _:
+                self.emit(event)
+
+    async def _hear_out(self) -> None:
+        """An agent may close the line as soon as it has sent its goodbye."""
+        await asyncio.sleep(self._hearing.playout.sound_ends() - self._now())
+        self._stop()
+        self.emit(HungUp())
+
+    def _stop(self) -> None:
+        if not self._over:
+            self._over, self._timeline.duration = True, self._now()
+            self._line_said.set()
+            self._hearing.stop()
+
+    def _now(self) -> float:
+        return monotonic() - self._origin

@@ -1,0 +1,66 @@
+"""The `gym` command. Each command's module is imported only when it runs."""
+
+import gc
+import sys
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+from gym.common.errors import GymError
+
+COMMANDS = {
+    "demo": "See the gym catch a faulty agent. Needs no key.",
+    "init": "Write a first suite and gym.yaml.",
+    "run": "Send a suite's callers to an agent, and grade the conversations.",
+    "validate": "Check suites, with no agent and no key.",
+    "report": "Open a run's HTML report.",
+    "judge": "Grade a stored run again, with new criteria or another model.",
+    "import": "Bring in real conversations as a run, ready to be judged.",
+    "add": "Append scenarios to a suite, from a conversation or the agent's prompt.",
+    "audit": "Test a suite: name each scenario that a useless agent passes.",
+    "calibrate": "Test the judge against a person's labels.",
+    "compare": "Tell regressions from noise between two stored runs.",
+    "history": "Show trends over stored runs, and where each failure began.",
+    "merge": "Join the shards of a run.",
+}
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("conversation-gym")
+
+
+def build_app(chosen: str | None = None) -> App:
+    app = App(
+        name="gym",
+        help="Test voice and chat agents with AI personas, scripted callers and an LLM judge.\n\n"
+        "Example: gym run personas.yaml --agent http://localhost:8000/chat",
+        help_format="plaintext",
+        version=_version,
+        default_parameter=Parameter(negative=(), show_default=False),
+    )
+    for order, (name, summary) in enumerate(COMMANDS.items()):
+        # The summary spares the list of commands an import; the chosen command shows its own fuller help.
+        app.command(f"gym.cli.{name}:command", name=name, help=None if name == chosen else summary, sort_key=order)
+    return app
+
+
+def main() -> NoReturn:
+    gc.set_threshold(50_000, 20, 100)  # At the default, collecting takes half the time of loading a large suite.
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        code = build_app(next(iter(sys.argv[1:]), None))(
+            exit_on_error=False, print_error=False, result_action="return_value"
+        )
+    except (CycloptsError, GymError) as error:
+        from gym.cli.shared import print_error
+
+        print_error(error if isinstance(error, GymError) else GymError(str(error)))
+        code = 2
+    except KeyboardInterrupt:
+        code = 130
+    except BrokenPipeError:
+        code = 141
+    sys.exit(code or 0)

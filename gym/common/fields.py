@@ -1,0 +1,248 @@
+"""The value types of files that users write, and turning their validation errors into plain words."""
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, TypeVar
+
+import jmespath
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
+
+from gym.common.errors import nearest
+from gym.common.text import excerpt
+from gym.common.yaml_tree import KEEP_BACKSLASHES, QUOTE_IT, Document, Location, Plain
+
+_JSON_SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?")
+_REST_OF_A_SENTENCE = re.compile(r"(, [a-z][^,]*)+[.?!] *(,|$)")
+_SCALAR_SCHEMA = WithJsonSchema({"type": ["string", "number", "boolean"]})
+
+
+def _refuse_eaten_text(value: Plain, prose: bool) -> None:
+    """`order #123` is no comment. In a sentence, nor is `press # to end` for certain."""
+    comment = value.comment
+    if not comment:
+        return
+    mid_sentence = prose and comment.startswith(" #") and not value.endswith((".", "?", "!"))
+    if mid_sentence or re.match(r"\s+#[^\s#]| # ?\d| #$", comment):
+        raise ValueError(
+            f"YAML drops '{excerpt(comment, 40)}' as a comment. {QUOTE_IT} "
+            "If it is a comment, put two spaces before the # and one after."
+        )
+
+
+def _refuse_split_text(value: Plain) -> None:
+    """`[Hello, thanks]` is two items, but `[It costs $1,250]` and `[If asked, did it say?]` were meant as one."""
+    rest = value.after_comma
+    unfinished = value[:1].isupper() and value[-1] not in ".?!" and re.match(", [a-z]", rest)
+    if rest and (
+        (value[-1].isdigit() and re.match(r",\d{3}\b", rest))
+        or any(value.count(opening) > value.count(closing) and closing in rest for opening, closing in ("“”", "()"))
+        or (unfinished and (value.startswith(("If ", "When ")) or _REST_OF_A_SENTENCE.match(rest)))
+    ):
+        raise ValueError(
+            f"inside [...], YAML ends the item at the comma after '{excerpt(value, 40)}'. "
+            "Put the whole text in straight quotes, or each item if they are separate."
+        )
+
+
+def _text(value: Any, prose: bool) -> Any:
+    if isinstance(value, Plain):
+        _refuse_eaten_text(value, prose)
+        if prose:
+            _refuse_split_text(value)
+    if isinstance(value, dict):
+        raise ValueError(f"expected text, but YAML read a mapping. {QUOTE_IT}")
+    if isinstance(value, list):
+        raise ValueError("expected one text, but YAML read a list. Give each its own item, or quote the brackets.")
+    if isinstance(value, str) and not value.strip():
+        raise ValueError("is empty.")
+    return str(value).strip() if isinstance(value, str | int | float) else value
+
+
+def json_data(value: Any) -> Any:
+    """Only what JSON spells as a number, boolean or null becomes one."""
+    if isinstance(value, dict):
+        return {key: json_data(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [json_data(item) for item in value]
+    if not isinstance(value, Plain):
+        return value
+    _refuse_eaten_text(value, prose=False)
+    return json.loads(value or "null") if not value or _JSON_SCALAR.fullmatch(value) else str(value)
+
+
+def _typed_data(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _typed_data(item) for key, item in value.items()}
+    return [_typed_data(item) for item in value] if isinstance(value, list) else _text(value, prose=True)
+
+
+def _pattern(text: str) -> str:
+    if "\b" in text:
+        raise ValueError(f"has a backspace where \\b was meant. {KEEP_BACKSLASHES}")
+    if re.fullmatch("/.+/[gimsu]*", text):
+        raise ValueError("has slashes around it, which would have to be said too. Leave them out, or start with \\/.")
+    try:
+        re.compile(text)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"is not a regular expression: {error}.") from None
+    return text
+
+
+def _tag(value: Any) -> Any:
+    if isinstance(value, Plain) and "," in value:
+        raise ValueError(f"is one tag with a comma in it. For several, write [{excerpt(value, 60)}].")
+    return value
+
+
+def _json_path(text: str) -> str:
+    try:
+        jmespath.compile(text)
+    except jmespath.exceptions.JMESPathError:
+        raise ValueError(f"'{text}' is not a JMESPath expression, such as choices[0].text.") from None
+    return text
+
+
+def _seconds(value: Any) -> Any:
+    if isinstance(value, str) and (match := re.fullmatch(r"([0-9]*\.?[0-9]+) ?(ms|s|m|min)", value)):
+        return float(match[1]) * {"ms": 0.001, "s": 1, "m": 60, "min": 60}[match[2]]
+    return value
+
+
+Item = TypeVar("Item")
+
+Name = Annotated[str, BeforeValidator(lambda value: _text(value, prose=False)), _SCALAR_SCHEMA]
+Text = Annotated[str, BeforeValidator(lambda value: _text(value, prose=True)), _SCALAR_SCHEMA]
+Pattern = Annotated[Text, AfterValidator(_pattern)]
+Tag = Annotated[Name, BeforeValidator(_tag)]
+JsonPath = Annotated[Name, AfterValidator(_json_path)]
+Data = Annotated[Any, BeforeValidator(json_data)]
+TextData = Annotated[Any, BeforeValidator(_typed_data)]
+Count = Annotated[int, Field(ge=1, le=10_000)]
+Seconds = Annotated[
+    float,
+    Field(ge=0, le=86_400, allow_inf_nan=False),
+    BeforeValidator(_seconds),
+    WithJsonSchema({"type": ["number", "string"]}),
+]
+YesNo = Annotated[bool, WithJsonSchema({"enum": [True, False, "yes", "no"]})]
+OneOrMore = Annotated[list[Item], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class Section(BaseModel):
+    """A mapping in a user's file. Unknown keys are errors, and a key left empty is a key left out."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    shorthand: ClassVar[str | None] = None
+    """The key that bare text stands for."""
+    literal_keys: ClassVar[frozenset[str]] = frozenset()
+    """Keys for which `null` or nothing is a value, not an omission."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, data: Any) -> Any:
+        if cls.shorthand and isinstance(data, str):
+            return cls.from_text(data)
+        if not isinstance(data, dict):
+            return data
+        return {key: value for key, value in data.items() if not cls._left_empty(key, value)}
+
+    @classmethod
+    def from_text(cls, text: str) -> dict[str, Any]:
+        return {str(cls.shorthand): text}
+
+    @classmethod
+    def _left_empty(cls, key: str, value: Any) -> bool:
+        if not isinstance(value, Plain) or value not in ("", "null", "~") or key in cls.literal_keys:
+            return False
+        return key in cls.model_fields and not re.match(r"\s+#\S", value.comment)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: Any, handler: Any) -> Any:
+        schema = handler(core_schema)
+        if cls.shorthand:
+            handler.resolve_ref_schema(schema)["type"] = ["object", "string", "number", "boolean"]
+        return schema
+
+
+SectionType = TypeVar("SectionType", bound=BaseModel)
+
+
+def validate(model: type[SectionType], data: Any, document: Document, at: Location = ()) -> SectionType | None:
+    """Validate one part of a document. On failure, add every problem to the document and return None."""
+    try:
+        return model.model_validate(data, context={"folder": Path(document.name).parent})
+    except ValidationError as failure:
+        errors = failure.errors()
+        # A mistyped key also leaves the right one missing, which is the same mistake.
+        mistyped = {error["loc"][:-1] for error in errors if error["type"] == "extra_forbidden"}
+        for error in errors:
+            if error["type"] != "missing" or error["loc"][:-1] not in mistyped:
+                document.complain(_written(data, error["loc"], at), _explain(model, dict(error)))
+        return None
+
+
+def _written(data: Any, location: Location, at: Location) -> Location:
+    """The part of `location` that the user wrote, without the keys that shorthand implies."""
+    for part in location:
+        if not isinstance(data, dict | list):
+            break
+        if isinstance(data, dict) and isinstance(part, int):
+            continue  # A lone item, written without its list.
+        at = (*at, part)
+        data = data.get(part) if isinstance(data, dict) else data[part] if isinstance(part, int) else None
+    return at
+
+
+def _explain(model: type[BaseModel], error: dict[str, Any]) -> str:
+    found = error["input"]
+    shown = (
+        f"'{excerpt(found, 40)}'" if isinstance(found, str) else "a list" if isinstance(found, list) else "a mapping"
+    )
+    wording: dict[str, Callable[[], str]] = {
+        "extra_forbidden": lambda: _unknown_key(model, error["loc"]),
+        "value_error": lambda: str(error["ctx"]["error"]),
+        "missing": lambda: "is required.",
+        "list_type": lambda: f"expected a list, with '- ' before each item, but found {shown}.",
+        "dict_type": lambda: f"expected 'key: value' pairs, but found {shown}.",
+        "model_type": lambda: f"expected 'key: value' pairs, but found {shown}.",
+        "int_parsing": lambda: f"expected a whole number, but found {shown}.",
+        "float_parsing": lambda: f"expected a number, such as 1.5, but found {shown}.",
+        "bool_parsing": lambda: f"expected yes or no, but found {shown}.",
+    }
+    if error["type"] in wording:
+        return wording[error["type"]]()
+    return f"{error['msg'].removeprefix('Input ')}, but found {shown}."
+
+
+def _unknown_key(model: type[BaseModel], location: Location) -> str:
+    for part in location[:-1]:
+        if isinstance(part, str) and part in model.model_fields:
+            model = _section_in(model.model_fields[part].annotation) or model
+    keys = list(model.model_fields)
+    inner = {key: _section_in(field.annotation) for key, field in model.model_fields.items()}
+    if homes := [f"'{key}'" for key, section in inner.items() if section and location[-1] in section.model_fields]:
+        return f"unknown key here. It belongs under {' or '.join(homes)}: check its indentation."
+    hint = nearest(str(location[-1]), keys) or f" The keys here are {', '.join(keys)}."
+    if (shorthand := getattr(model, "shorthand", None)) == "result":
+        hint += " What the tool returns goes under 'result'."
+    elif shorthand in ("say", "ask"):
+        hint += f" If this is text with a colon in it: {QUOTE_IT.lower()}"
+    return f"unknown key.{hint}"
+
+
+def _section_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_section_in, getattr(annotation, "__args__", ()))), None)

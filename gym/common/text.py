@@ -1,0 +1,56 @@
+"""Comparing, shortening and showing text that came from users, agents and models."""
+
+import hashlib
+import json
+import re
+import unicodedata
+from typing import Any
+
+from gym.common.redaction import scrub
+
+_TYPOGRAPHY = str.maketrans("‘’‚‛ʼ“”„«»‐‑‒–—−", "'''''\"\"\"\"\"------", "\u200b\u00ad\ufeff")
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def fold(text: str) -> str:
+    """The form in which two texts are equal when only case, spacing and typography differ."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+    return " ".join(text.casefold().split())
+
+
+def well_formed(text: str) -> str:
+    """JSON can spell half a surrogate pair, which no file or terminal can hold."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def printable(text: str) -> str:
+    """One line that cannot move a terminal's cursor or, behind a prefix, command a CI runner."""
+    line = _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), " ".join(text.split()))
+    return line.replace("##[", "## [")
+
+
+def excerpt(text: str, limit: int = 200) -> str:
+    text = scrub(text)  # A secret that is cut in two could no longer be found.
+    line = " ".join(text[: limit * 4].split())
+    return line if len(line) <= limit and len(text) <= limit * 4 else f"{line[: limit - 1]}…"
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def plural(count: int, noun: str, many: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+
+
+def slug(text: str, limit: int = 40) -> str:
+    """Lower-case ASCII words joined by hyphens; empty for text in another script."""
+    letters = unicodedata.normalize("NFKD", text.replace("'", "")).encode("ascii", "ignore").decode().lower()
+    joined = "-".join(re.findall("[a-z0-9_]+", letters))
+    return joined if len(joined) <= limit else joined[: limit + 1].rsplit("-", 1)[0][:limit]
+
+
+def digest(value: Any, length: int = 12) -> str:
+    """A stable fingerprint of JSON data."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:length]

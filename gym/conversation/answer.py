@@ -1,0 +1,95 @@
+"""When the agent's answer is over. No I/O and no clock: times are passed in."""
+
+import math
+import re
+from dataclasses import dataclass, field
+
+from gym.common.text import fold
+
+HOLD_SECONDS = 10
+WORDS_WAIT = 8
+"""Seconds after a spoken answer at which a caller that does not need its words goes on without them."""
+OVERLAP_SECONDS = 5
+"""How long a real answer may still follow words that were spoken over the caller."""
+SPOKEN_CHARACTERS_PER_SECOND = 15
+
+_HOLDING = re.compile(
+    r"\b((one|just a|give me a|wait a) (moment|second|sec|minute)|hold on|hang on|please (hold|wait)|bear with me"
+    r"|let me (just )?(check|look|see|pull|find|verify)|(i'm|i am) (checking|looking)|i'll (check|look)|^checking"
+    r"|un momento|un instant|einen moment|um momento)\b[^.?!]*[.!…]*$"
+)
+
+
+def spoken_within(text: str, seconds: float) -> str:
+    """How much of `text` a voice has said by then, to the end of the word that it is in."""
+    reached = round(seconds * SPOKEN_CHARACTERS_PER_SECOND)
+    return text[:reached] + re.split(r"\s", text[reached : reached + 20])[0]
+
+
+@dataclass(frozen=True)
+class Pace:
+    turn_timeout: float
+    settle: float | None
+    """Seconds of quiet that end an answer; None where the protocol marks the end."""
+    needs_words: bool = True
+
+
+@dataclass
+class Answer:
+    """What has come since the caller last acted."""
+
+    asked: float
+    first_words: float | None = None
+    last_event: float | None = None
+    replied: bool = False
+    """Whether any message came, even an empty one."""
+    marked: bool = False
+    text: str = ""
+    pending_tools: set[str] = field(default_factory=set)
+    spoke_after_tool: bool = False
+    overlapped: bool = False
+    """Whether it began while the caller was still speaking. `first_words` then counts only what began afterwards."""
+    speaking: bool = False
+    unread: int = 0
+    """Utterances that have begun, and whose words are not known yet."""
+    guessed_over: Pace | None = None
+    """Set when it was taken to be over, at this pace, before its words were known."""
+    left_at: float | None = None
+
+    @property
+    def left_too_soon(self) -> bool:
+        """Whether its words, now that they are known, show that more was to come."""
+        if self.guessed_over is None or self.left_at is None or self.unread:
+            return False
+        ends = self.ends_at(self.guessed_over)
+        return ends is None or ends > self.left_at
+
+    @property
+    def begun(self) -> bool:
+        return self.replied or self.unread > 0
+
+    def ends_at(self, pace: Pace) -> float | None:
+        """When the answer is over if nothing more comes; None while more must come."""
+        if self.marked:
+            return self.last_event
+        if pace.settle is None or not self.begun or self.last_event is None:
+            return None
+        if self.speaking or (self.unread and pace.needs_words):
+            return None
+        quiet = self.last_event + max(pace.settle, WORDS_WAIT if self.unread else 0)
+        deadline = self.asked + pace.turn_timeout
+        if self.pending_tools:
+            # Some agents report calls but never results, so words after the call do count in the end.
+            return max(quiet, deadline) if self.spoke_after_tool else None
+        if self.overlapped and self.first_words is None:
+            quiet = max(quiet, min(self.asked + OVERLAP_SECONDS, deadline))
+        if _HOLDING.search(fold(self.text[-200:])):
+            return max(quiet, min(self.last_event + HOLD_SECONDS, deadline))
+        return quiet
+
+    def times_out_at(self, pace: Pace) -> float:
+        """An answer that came in time may still take its quiet spell."""
+        deadline = self.asked + pace.turn_timeout
+        # Time that the gym takes to recognise speech is not the agent's.
+        ends = math.inf if self.unread and pace.needs_words and not self.speaking else self.ends_at(pace)
+        return max(deadline, ends) if ends is not None and (self.last_event or 0) <= deadline else deadline

@@ -1,0 +1,194 @@
+"""Builds a transcript from what the caller and the agent do. No I/O and no clock: times are passed in."""
+
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json
+
+from gym.agents.events import (
+    AgentEvent,
+    CallerFinished,
+    Fault,
+    Heard,
+    HungUp,
+    Noted,
+    Said,
+    Speaking,
+    Spoke,
+    ToolCalled,
+    ToolReturned,
+    TurnEnded,
+)
+from gym.common.text import as_json, well_formed
+from gym.conversation.answer import Answer
+from gym.transcript import Ending, ToolCall, Transcript, Turn
+
+MAX_TURNS = 25_000
+MAX_ANSWER_CHARACTERS = 200_000
+MAX_CALL_CHARACTERS = 20_000_000
+
+
+class _Utterance(NamedTuple):
+    turn: Turn
+    answer: Answer
+    opens_turn: bool
+
+
+class TranscriptBuilder:
+    def __init__(self, transcript: Transcript) -> None:
+        self.transcript = transcript
+        self.turns = transcript.turns
+        self.answer = Answer(asked=0)
+        self.over = False
+        self.retry_after: float | None = None
+        self.last_event = "nothing"
+        self._open_turn: Turn | None = None
+        self._calls: dict[str, Turn] = {}
+        self._utterances: dict[int, _Utterance] = {}
+        self._timed = False
+        self._stalled_when_asked = 0.0
+        self._size = 0
+
+    def caller_acts(self, turn: Turn, stalled: float = 0) -> None:
+        """`stalled` is how long the gym has been too busy to listen, in all, so far."""
+        self.turns.append(turn)
+        self.expect_answer(turn.end, stalled)
+        self._timed = turn.action != "wait"
+
+    def expect_answer(self, now: float, stalled: float = 0) -> None:
+        self.answer.left_at = now
+        self._review(self.answer)
+        self.answer = Answer(asked=now)
+        self.last_event = "nothing"
+        self._open_turn = None
+        self._timed = False
+        self._stalled_when_asked = stalled
+
+    def end(self, ending: Ending) -> None:
+        """The first cause stands."""
+        if not self.over:
+            self.over = True
+            self.transcript.ended = ending.model_copy(update={"detail": well_formed(ending.detail)})
+
+    def take(self, event: AgentEvent, now: float, stalled: float = 0) -> None:
+        if len(self.turns) > MAX_TURNS or self._size > MAX_CALL_CHARACTERS:
+            event = Fault("unreadable", "The agent sent more than a transcript can hold.")
+        match event:
+            case Said():
+                self._said(event, now, stalled)
+            case Speaking():
+                self._speaking(event)
+            case Spoke():
+                self._spoke(event)
+            case Heard():
+                self._heard(event)
+            case CallerFinished():
+                self.answer.asked, self.answer.first_words, self.answer.overlapped = now, None, self.answer.begun
+            case ToolCalled():
+                self._tool_called(event, now)
+            case ToolReturned():
+                self._tool_returned(event, now)
+            case Noted():
+                self.transcript.metadata |= self._storable(event.metadata)
+            case TurnEnded():
+                self.answer.marked, self.answer.last_event = True, now
+            case HungUp():
+                self.end(Ending(kind="agent_hung_up"))
+            case Fault():
+                self.retry_after = self.retry_after or event.retry_after
+                self.end(event.ending)
+
+    def _said(self, said: Said, now: float, stalled: float) -> None:
+        answer = self.answer
+        if len(answer.text) + len(said.text) > MAX_ANSWER_CHARACTERS:
+            detail = f"The agent's answer went past the limit of {MAX_ANSWER_CHARACTERS:,} characters."
+            self.end(Ending(kind="unreadable", detail=detail))
+            return
+        answer.replied, answer.last_event, self.last_event = True, now, "text"
+        text = said.text if said.delta else f" {said.text.strip()}".rstrip()
+        if self._open_turn is None:
+            if not text.strip():
+                return
+            self._open_turn = Turn(role="agent", text="", start=now)
+            self.turns.append(self._open_turn)
+        if answer.first_words is None:
+            answer.first_words = now
+            self._time(self._open_turn, now, stalled)
+        self._open_turn.text = (self._open_turn.text + text).lstrip()
+        self._open_turn.end = now
+        self._size += len(text)
+        answer.text += text
+        answer.marked, answer.spoke_after_tool = False, True
+
+    def _time(self, turn: Turn, now: float, stalled: float) -> None:
+        if self._timed:
+            turn.set_latency(max(0.0, now - self.answer.asked), stalled - self._stalled_when_asked)
+
+    def _speaking(self, event: Speaking) -> None:
+        """The turn takes its place now, though its words may come only after the caller has cut in."""
+        answer, opens_turn = self.answer, self._open_turn is None
+        if self._open_turn is None:
+            self._open_turn = Turn(role="agent", text="", start=round(event.start, 3))
+            self.turns.append(self._open_turn)
+        self._utterances[event.utterance] = _Utterance(self._open_turn, answer, opens_turn)
+        if answer.first_words is None:
+            answer.first_words = event.start
+        answer.speaking, answer.last_event, answer.spoke_after_tool = True, event.start, True
+        answer.unread += 1
+        self.last_event = "speech that has not stopped"
+
+    def _spoke(self, event: Spoke) -> None:
+        turn, answer, opens_turn = self._utterances[event.utterance]
+        turn.start, turn.end = round(event.start if opens_turn else turn.start, 3), round(event.end, 3)
+        answer.speaking, answer.last_event = False, max(event.end, answer.last_event or 0)
+        if answer is self.answer:
+            self.last_event = "speech"
+
+    def _heard(self, event: Heard) -> None:
+        turn, answer, _ = self._utterances.pop(event.utterance)
+        answer.unread -= 1
+        if event.text:
+            turn.text = f"{turn.text} {event.text}".lstrip()
+            answer.text, answer.replied = f"{answer.text} {event.text}", True
+            self._size += len(event.text)
+        elif answer is self.answer and not answer.begun:
+            self.last_event = "a sound with no words in it"
+        self._review(answer)
+
+    def _review(self, answer: Answer) -> None:
+        """This outranks an ending that has already come, as all that followed is in doubt."""
+        if answer.left_too_soon:
+            detail = "Speech recognition fell behind, and the caller went on too soon. Lower --concurrency."
+            self.over, self.transcript.ended = True, Ending(kind="gym_error", detail=detail)
+
+    def _tool_called(self, event: ToolCalled, now: float) -> None:
+        tool = ToolCall(name=well_formed(event.name), args=self._storable(event.args))
+        self._calls[event.id] = Turn(role="tool", text=tool.describe(), start=now, end=now, tool=tool)
+        self.turns.append(self._calls[event.id])
+        self._open_turn = None
+        self.answer.pending_tools.add(event.id)
+        self.answer.last_event, self.answer.spoke_after_tool = now, False
+        self.last_event = f"a call to {tool.name} with no result"
+
+    def _tool_returned(self, event: ToolReturned, now: float) -> None:
+        if event.id not in self._calls:
+            self._tool_called(ToolCalled(event.id, "unknown"), now)
+        turn = self._calls.pop(event.id)
+        assert turn.tool
+        turn.tool.result, turn.tool.error = self._storable(event.result), event.error
+        turn.text, turn.end = turn.tool.describe(), now
+        self.answer.pending_tools.discard(event.id)
+        self.answer.last_event, self.last_event = now, f"the result of {turn.tool.name}"
+
+    def _storable(self, value: Any) -> Any:
+        """Whatever an agent reports, as JSON data that can be written."""
+        text = well_formed(as_json(value))
+        self._size += len(text)
+        try:
+            return from_json(text)
+        except ValueError:
+            return text
+
+    def tidy(self) -> None:
+        for turn in self.turns:
+            turn.text = well_formed(turn.text).strip()
+        self.turns[:] = [turn for turn in self.turns if turn.text or turn.role != "agent"]

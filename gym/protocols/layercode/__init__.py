@@ -1,0 +1,1 @@
+"""Layercode: a backend's webhook, or a hosted agent."""

@@ -1,0 +1,71 @@
+"""Injecting a scenario's mocks into livekit-agents."""
+
+import asyncio
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from livekit.agents import Agent, AgentSession, ToolError, llm
+from livekit.agents.voice.agent import _get_activity_task_info
+from livekit.agents.voice.run_result import _MockToolsContextVar
+
+from gym.agents.mocks.answering import Mocks
+from gym.protocols.chat.shapes import decoded
+
+Replacements = dict[str, Callable[..., Any]]
+
+
+class _ForEveryAgent(dict[type[Agent], Replacements]):
+    """`mock_tools` goes by the exact class, so the real tool would run for a subclass or after a handoff."""
+
+    def __init__(self, replacements: Replacements) -> None:
+        super().__init__()
+        self._replacements = replacements
+
+    def get(self, *_: Any) -> Replacements:
+        return self._replacements
+
+
+@contextmanager
+def injected(mocks: Mocks) -> Iterator[None]:
+    replacements: Replacements = {name: functools.partial(_answer, mocks) for name in mocks.scenario.mocks}
+    token = _MockToolsContextVar.set(_ForEveryAgent(replacements)) if replacements else None
+    try:
+        yield
+    finally:
+        if token:
+            _MockToolsContextVar.reset(token)
+
+
+async def _answer(mocks: Mocks) -> Any:
+    # The framework passes a mock only the parameters that it declares, by position. The call itself has them all.
+    task = asyncio.current_task()
+    info = _get_activity_task_info(task) if task else None
+    assert info and info.function_call
+    outcome = await mocks.answer(info.function_call.name, decoded(info.function_call.arguments))
+    if outcome.error is not None:
+        # The model sees a ToolError's message; any other exception becomes "An internal error occurred".
+        raise ToolError(outcome.error)
+    return outcome.result
+
+
+def tool_names(session: AgentSession[Any], agent: Agent) -> set[str]:
+    """The tools of this agent, and those that an agent it hands off to could have."""
+    tools: list[Any] = [*session.tools, *agent.tools]
+    for kind in _subclasses(Agent):
+        if not kind.__module__.startswith("livekit."):
+            module = sys.modules.get(kind.__module__)
+            tools += [tool for owner in (*kind.__mro__, module) if owner for tool in _tools_in(owner)]
+    return {name for tool in tools for name in llm.ToolContext([tool]).function_tools}
+
+
+def _tools_in(owner: object) -> list[Any]:
+    return [value for value in vars(owner).values() if isinstance(value, llm.FunctionTool | llm.RawFunctionTool)]
+
+
+def _subclasses(kind: type[Agent]) -> Iterator[type[Agent]]:
+    for subclass in kind.__subclasses__():
+        yield subclass
+        yield from _subclasses(subclass)

@@ -1,0 +1,1 @@
+"""A Pipecat bot, by text or by voice."""

@@ -1,0 +1,121 @@
+"""What a Pipecat bot's RTVI messages mean for a conversation. No I/O and no clock."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from gym.agents.events import AgentEvent, Fault, Noted, Said, ToolCalled, ToolReturned, TurnEnded
+from gym.protocols.chat.shapes import pick, pick_text, reported
+
+
+def message(kind: str, number: int, data: Any = None) -> dict[str, Any]:
+    return {"label": "rtvi-ai", "type": kind, "id": f"gym-{number}", "data": data}
+
+
+class BotTurns:
+    """RTVI brackets each model call, not each turn: one answer may hold several calls, tools and fixed lines."""
+
+    def __init__(self) -> None:
+        self.hid_tools = False
+        self.error: Fault | None = None
+        """An error that the bot survived. It matters only if the turn then brings no words."""
+        self._open = False
+        self._spoke = False
+        self._generating = False
+        self._speaking = False
+        self._stale = False
+        self._used_tool = False
+        self._tools: set[str] = set()
+        """The calls that this answer waits for."""
+        self._named_tools: set[str] = set()
+        self._segments: set[Any] = set()
+        self._unvoiced = ""
+
+    def caller_acts(self) -> None:
+        self._stale, self._generating = self._generating, False
+        self._open = self._spoke = self._speaking = False
+        self._tools.clear()
+        self.error = None
+
+    @property
+    def may_be_over(self) -> bool:
+        """Whether a quiet spell from now on ends the answer."""
+        return self._open and not (self._generating or self._speaking or self._tools)
+
+    def end(self) -> AgentEvent:
+        self._open = False
+        return self.error if self.error and not self._spoke else TurnEnded()
+
+    def read(self, kind: Any, data: Any) -> Iterator[AgentEvent]:
+        match kind:
+            case "bot-llm-started":
+                self._open = self._generating = True
+                self._stale = self._used_tool = False
+                if self._spoke:
+                    yield Said(" ", delta=True)
+            case "user-input":
+                self._stale = False
+            case "bot-llm-text" if not self._stale:
+                text = pick_text("text", data) or ""
+                self._unvoiced += _letters(text)
+                yield self._words(text, delta=True)
+            case "bot-llm-stopped" if self._generating:
+                self._generating = False
+                if self._spoke and not self._used_tool and not self._tools:
+                    yield self.end()
+            case "bot-output" if not self._stale:
+                yield from self._fixed_line(data)
+            case "bot-started-speaking" | "bot-stopped-speaking":
+                self._speaking = kind == "bot-started-speaking"
+            case "llm-function-call-started" | "llm-function-call-in-progress" | "llm-function-call-stopped":
+                self._used_tool = True
+                yield from self._tool(kind.removeprefix("llm-function-call-"), data)
+            case "error" | "error-response":
+                yield from self._failure(data)
+
+    def _words(self, text: str, delta: bool) -> Said:
+        self._open, self._spoke = True, self._spoke or bool(text.strip())
+        return Said(text, delta)
+
+    def _fixed_line(self, data: Any) -> Iterator[AgentEvent]:
+        """`bot-output` repeats the model's words, several times, but is the only sign of lines that code speaks."""
+        text, segment = pick_text("text", data) or "", str(pick("segment_id || text", data))
+        if segment in self._segments or pick("spoken_status", data) == "in-progress":
+            return
+        self._segments.add(segment)
+        letters = _letters(text)
+        if letters in self._unvoiced:
+            self._unvoiced = self._unvoiced.replace(letters, "", 1)
+        else:
+            yield self._words(text, delta=False)
+
+    def _tool(self, stage: str, data: Any) -> Iterator[AgentEvent]:
+        call_id, name = str(pick("tool_call_id", data)), pick_text("function_name", data)
+        if stage == "in-progress":
+            self._open = True
+            self._tools.add(call_id)
+            self.hid_tools = self.hid_tools or not name
+            if name:
+                self._named_tools.add(call_id)
+                yield ToolCalled(call_id, name, pick("arguments", data))
+        elif stage == "stopped":
+            self._tools.discard(call_id)
+            if call_id in self._named_tools:
+                self._named_tools.remove(call_id)
+                cancelled = bool(pick("cancelled", data))
+                yield ToolReturned(call_id, "cancelled" if cancelled else pick("result", data), cancelled)
+
+    def _failure(self, data: Any) -> Iterator[AgentEvent]:
+        text = pick_text("error", data) or "no details"
+        fault = reported(text)
+        if re.search(r"(?i)(code|status|http)\W+(429|50[234]|529)\b", text):
+            fault = Fault("busy", str(fault))
+        if pick("fatal", data):
+            yield fault
+        else:
+            self.error = fault
+            yield Noted({"bot_error": text})
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text).casefold()

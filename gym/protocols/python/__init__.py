@@ -1,0 +1,1 @@
+"""An agent that is Python code in this process."""

@@ -1,0 +1,129 @@
+"""An agent in this process: a function `(messages, variables)`, or a pydantic-ai Agent."""
+
+import copy
+import inspect
+import sys
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
+
+from gym.agents.base import AgentSettings, Call, Connection
+from gym.agents.events import AgentEvent, Fault, Said, TurnEnded
+from gym.agents.http import BUSY_STATUSES
+from gym.agents.mocks import mockable
+from gym.agents.mocks.answering import ServedMocks, refuse_unknown_tools
+from gym.common import user_code
+from gym.common.errors import GymError
+from gym.common.text import excerpt
+from gym.protocols.chat.shapes import JsonSettings
+from gym.protocols.chat.webhook import answer_events
+from gym.suite.schema import Scenario
+from gym.transcript import Transcript
+
+
+def load_target(settings: AgentSettings) -> Any:
+    return user_code.load(settings.url.partition(":")[2])
+
+
+def fault_of(error: BaseException) -> Fault:
+    """The agent's own model being down is no more the agent's failure than an HTTP 503 is."""
+    raised = f"The agent raised {excerpt(user_code.describe(error), 300)}"
+    status = getattr(error, "status_code", None)
+    if isinstance(status, int) and status in BUSY_STATUSES:
+        return Fault("busy", raised)
+    if status in (401, 403, 404):
+        return Fault("refused", f"{raised} Check its model's name and key.")
+    # OpenAI's, Anthropic's and LiveKit's SDKs all use this name, and pydantic-ai wraps it.
+    if any(kind.__name__ == "APIConnectionError" for cause in (error, error.__cause__) for kind in type(cause).__mro__):
+        return Fault("unreachable", f"{raised} It could not reach its model.")
+    return Fault("crashed", raised)
+
+
+def _is_pydantic_agent(target: Any) -> bool:
+    library = sys.modules.get("pydantic_ai.agent")
+    return library is not None and isinstance(target, library.AbstractAgent)
+
+
+class InProcess(Connection[JsonSettings]):
+    Settings = JsonSettings
+    schemes = ("python",)
+
+    def __init__(self, settings: JsonSettings, call: Call) -> None:
+        super().__init__(settings, call)
+        self.greets = "yes" if self.agent_first else "no"
+        self.sees_tools = not settings.hides_tools
+        self._target = load_target(settings)
+        self._variables = copy.deepcopy(call.scenario.variables)
+        self._history: list[Any] = []
+        self._mocks = ServedMocks(call.scenario, call.emit)
+
+    @classmethod
+    @asynccontextmanager
+    async def prepare(cls, settings: JsonSettings, scenarios: Sequence[Scenario]) -> AsyncIterator[None]:
+        if _is_pydantic_agent(target := load_target(settings)):
+            from gym.protocols.python import pydantic_agent
+
+            pydantic_agent.prepare(target, scenarios)
+        else:
+            try:
+                inspect.signature(target).bind([], {})
+            except (TypeError, ValueError):
+                expected = "a function that takes (messages, variables), or a pydantic-ai Agent"
+                raise GymError(
+                    f"{settings.url} must be {expected}. For a LiveKit agent, add --protocol livekit-agent."
+                ) from None
+            refuse_unknown_tools(scenarios, mockable.names, " Put @gym.mockable on the tool's function.")
+        yield
+
+    async def open(self) -> None:
+        if self.greets == "yes":
+            await self.say("")
+
+    async def say(self, text: str) -> None:
+        self.spawn(self._answer(text))
+
+    def finish(self, transcript: Transcript) -> dict[str, bytes]:
+        if not _is_pydantic_agent(self._target):
+            # Seeing the calls of mocked tools says nothing of the others.
+            transcript.tools_visible = self.sees_tools or self._mocks.agent_reports_tools
+        return {}
+
+    async def _answer(self, text: str) -> None:
+        try:
+            await (self._run_agent(text) if _is_pydantic_agent(self._target) else self._call_function())
+        finally:
+            self._mocks.report_fault()
+        self.emit(TurnEnded())
+
+    async def _call_function(self) -> None:
+        try:
+            with mockable.served_by(self._mocks):
+                answer = await user_code.call(self._target, self.call.messages(), self._variables)
+        except Exception as error:
+            raise fault_of(error) from error
+        for event in self._read(answer):
+            self._mocks.report(event)
+
+    def _read(self, answer: Any) -> Iterator[AgentEvent]:
+        if isinstance(answer, dict):
+            self.sees_tools = self.sees_tools and not self.settings.overlooks_tools(answer)
+            yield from answer_events(answer, self.settings)
+        elif isinstance(answer, str | None):
+            self.sees_tools = False
+            yield Said(answer or "")
+        else:
+            raise Fault("unreadable", f'The agent returned a {type(answer).__name__}, not text or {{"reply": text}}.')
+
+    async def _run_agent(self, text: str) -> None:
+        from gym.protocols.python import pydantic_agent
+
+        mocking = [pydantic_agent.Mocking(self._mocks)] if self.call.scenario.mocks else None
+        try:
+            result = await self._target.run(
+                text or None, message_history=self._history, deps=self._variables, capabilities=mocking
+            )
+        except Exception as error:
+            raise fault_of(error) from error
+        self._history = result.all_messages()
+        for event in pydantic_agent.events(result):
+            self.emit(event)

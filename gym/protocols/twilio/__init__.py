@@ -1,0 +1,1 @@
+"""Twilio's side of ConversationRelay, Media Streams and SMS."""

@@ -1,0 +1,71 @@
+"""Between pytest and a run: its options on the way in, and a scenario's result on the way out."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from types import SimpleNamespace
+from typing import Any
+
+import pytest
+
+from gym.api import Work, running
+from gym.common.errors import GymError
+from gym.common.redaction import scrub
+from gym.common.text import printable
+from gym.options import RunOptions
+from gym.pytest_plugin.hooks import FLAGS, SUMMARY, Inconclusive
+from gym.reports import wording
+from gym.reports.html.document import FILE
+from gym.reports.scenario_results import ScenarioResult, scenario_results
+from gym.results import Run
+from gym.suite.loader import Suite
+
+given = SimpleNamespace()
+"""The agents that tests passed as objects, since a run finds its agent by name."""
+
+
+def work_for(suite: Suite, options: dict[str, Any], config: pytest.Config) -> Work:
+    """A flag on the command line wins over an option in code."""
+    flags = {name: value for name in FLAGS if (value := config.getoption(f"gym_{name}")) is not None}
+    options = options | flags
+    if not isinstance(agent := options.get("agent"), str | None):
+        name = f"agent_{len(vars(given)) + 1}"
+        setattr(given, name, agent)
+        options["agent"] = f"python:{__name__}:given.{name}"
+    return running(suite, RunOptions(**options))
+
+
+@contextmanager
+def without_traceback() -> Iterator[None]:
+    """Bad usage says what is wrong by itself."""
+    try:
+        yield
+    except GymError as error:
+        raise Inconclusive(text_of(error.args), pytrace=False) from None
+
+
+def text_of(lines: Sequence[str]) -> str:
+    # pytest prints these as they are, and a CI runner obeys a line that starts with "::".
+    shown = (printable(scrub(line)) for line in lines)
+    return "\n".join(f"| {line}" if line.startswith("::") else line for line in shown)
+
+
+def passes_with_problems(run: Run) -> list[str]:
+    """What a green test would otherwise hide."""
+    passing = (case for case in scenario_results(run) if case.status == "passed")
+    return [f"{case.scenario.id} passes, but: {' '.join(reasons)}" for case in passing if (reasons := case.reasons())]
+
+
+def summarise(run: Run, notes: Sequence[str], config: pytest.Config) -> None:
+    lines = [*(f"gym note: {note}" for note in notes), f"gym report: {run.folder / FILE}"]
+    config.stash.setdefault(SUMMARY, []).append(text_of(lines))
+
+
+def objection(run: Run, case: ScenarioResult) -> BaseException | None:
+    """What to raise for a scenario that did not pass. The tests are never greener than the run."""
+    status, lines = case.status, [*filter(None, [wording.decline_line(run)]), *case.reasons()]
+    if run.status == "inconclusive" and all(standing.status == "passed" for standing in run.standings):
+        status, lines = run.status, wording.caveats(run)
+    if status == "passed":
+        return None
+    kind = pytest.fail.Exception if status == "failed" else Inconclusive
+    return kind(text_of([*lines, f"Report: {run.folder / FILE}"]), pytrace=False)

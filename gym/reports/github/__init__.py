@@ -1,0 +1,1 @@
+"""Reports that GitHub shows: workflow commands and Markdown."""

@@ -1,0 +1,1 @@
+"""Other tools' suite files, read as our own."""

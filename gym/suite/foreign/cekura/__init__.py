@@ -1,0 +1,1 @@
+"""Cekura's test-suite file, version 1."""

@@ -1,0 +1,1 @@
+"""`gym add`: writing new scenarios into a suite."""

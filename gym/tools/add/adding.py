@@ -1,0 +1,146 @@
+"""Writing new scenarios into a suite: `gym add`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from gym.common.errors import GymError
+from gym.common.redaction import scrub_data
+from gym.common.text import plural, slug
+from gym.common.yaml_tree import read_text
+from gym.engine.plan import named_models
+from gym.llm.models import Models
+from gym.options import ModelOptions
+from gym.settings import Settings
+from gym.suite.schema import Scenario
+from gym.tools.add import drafting
+from gym.tools.add.appending import Entry, SuiteText, alone_with
+from gym.tools.add.masking import Mask
+from gym.tools.add.stored import StoredConversation
+
+MAX_COUNT = 50
+MAX_POLICY_BYTES = 1_000_000
+
+
+@dataclass(kw_only=True)
+class AddOptions:
+    conversation: Annotated[str | None, Parameter(name="--from")] = None
+    """A stored conversation: its folder, RUN/SCENARIO, or a scenario, from the newest run that has it."""
+    persona: bool = False
+    """With --from: have a model write a persona and criteria, in place of the exact lines."""
+    keep_personal: bool = False
+    """With --from: keep phone numbers, e-mail addresses and card numbers."""
+    id: str | None = None
+    """With --from: the new scenario's id."""
+    about: Path | None = None
+    """A file with the agent's prompt or policy, from which a model drafts scenarios."""
+    count: int = 8
+    """With --about: how many scenarios to draft. The default is 8."""
+    model: str | None = None
+    """The model that writes. With --from, it implies --persona."""
+    criterion: list[str] = field(default_factory=list)
+    """A yes/no question for the new scenarios. Repeatable."""
+    tag: list[str] = field(default_factory=list)
+    """A tag for the new scenarios. Repeatable."""
+    dry_run: bool = False
+    """Print the scenarios, and leave the suite alone."""
+    out: Path = Path("conversations")
+    """The folder that holds runs."""
+
+    def __post_init__(self) -> None:
+        if bool(self.conversation) == bool(self.about):
+            raise GymError("Give either --from CONVERSATION or --about FILE.")
+        if self.about and self.id:
+            raise GymError("--id names one scenario, so it goes with --from.")
+        if not all(map(str.strip, [*self.criterion, *self.tag])) or "," in "".join(self.tag):
+            raise GymError("--criterion and --tag each take one value that is not empty. Repeat them for more.")
+        if not 1 <= self.count <= MAX_COUNT:
+            raise GymError(f"--count must be from 1 to {MAX_COUNT}, not {self.count}.")
+
+
+@dataclass
+class Addition:
+    entries: list[Entry] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+
+async def add(path: Path, options: AddOptions) -> Addition:
+    """Raises GymError, and the file is then as it was."""
+    settings = Settings.load()
+    if path.is_dir():
+        raise GymError(f"{path} is a folder. Name a file in it, such as {path / 'from-calls.yaml'}.")
+    existing = SuiteText(path).scenarios
+    if any(scenario.id == options.id for scenario in existing):
+        raise GymError(f"{path} already has a scenario '{options.id}'. Choose another --id.")
+    result = Addition()
+    async with Models() as models:
+        if options.about:
+            if not (policy := read_text(options.about, MAX_POLICY_BYTES)).strip():
+                raise GymError(f"{options.about} is empty.")
+            intents = [scenario.intent for scenario in existing if scenario.intent]
+            drafts = await drafting.from_policy(models.open(_writer(options, settings)), policy, options.count, intents)
+        else:
+            drafts = [await _from_conversation(options, settings, models, result.notices)]
+    if options.dry_run:
+        result.entries = _finished(drafts, options, existing)
+    else:
+        with alone_with(path):
+            # Read again, since the file may have changed meanwhile.
+            suite = SuiteText(path)
+            result.entries = _finished(drafts, options, suite.scenarios)
+            suite.append(result.entries)
+    if any("intent" in entry for entry in result.entries):
+        result.notices.append(
+            "A model wrote this. Check that the criteria are right, and the facts fit your test data."
+        )
+    elif not {"criteria", "checks"} & result.entries[0].keys() and "expect" not in _step_keys(drafts[0]):
+        result.notices.append("It has no criteria or checks of its own. Add what the agent should have done.")
+    return result
+
+
+def _step_keys(entry: Entry) -> list[str]:
+    return [key for step in entry["messages"] if isinstance(step, dict) for key in step]
+
+
+def _writer(options: AddOptions, settings: Settings) -> str:
+    if name := named_models(ModelOptions(model=options.model), settings)["persona"]:
+        return name
+    raise GymError("Drafting needs a model. Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or pass --model.")
+
+
+async def _from_conversation(options: AddOptions, settings: Settings, models: Models, notices: list[str]) -> Entry:
+    recorded = StoredConversation.find(str(options.conversation), options.out)
+    if not options.keep_personal:
+        recorded.mask(mask := Mask())
+        if replaced := [
+            plural(n, kind, kind + ("es" if kind[-1] == "s" else "s")) for kind, n in mask.replaced.items()
+        ]:
+            notices.append(
+                f"Replaced {', '.join(replaced)}. Names and street addresses stay: read it before you commit."
+            )
+    messages, setting = recorded.script(), recorded.setting()
+    if not (options.persona or options.model):
+        return {"name": recorded.transcript.scenario, "messages": messages, **setting}
+    entry = await drafting.from_call(models.open(_writer(options, settings)), recorded.transcript)
+    entry["criteria"] += setting.pop("criteria", [])
+    if len(messages) + 2 > Scenario().max_turns:
+        entry["max_turns"] = len(messages) + 2
+    return entry | setting
+
+
+def _finished(drafts: Sequence[Entry], options: AddOptions, existing: Sequence[Scenario]) -> list[Entry]:
+    """Each draft with what the flags add, and with its name turned into an id that is free."""
+    taken = {scenario.id for scenario in existing}
+    entries = []
+    for draft in scrub_data(list(drafts)):
+        stem = slug(draft.pop("name")) or "call"
+        numbered = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+        taken.add(name := options.id or next(it for it in numbered if it not in taken))
+        criteria = [*draft.pop("criteria", []), *options.criterion]
+        entry = {"id": name, "tags": options.tag, **draft, "criteria": criteria}
+        entries.append({key: value for key, value in entry.items() if value})
+    return entries

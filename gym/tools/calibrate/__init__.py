@@ -1,0 +1,1 @@
+"""`gym calibrate`: scoring a judge against a person's labels."""

@@ -1,0 +1,1 @@
+"""`gym demo`: a small booking agent and its faulty twin."""

@@ -1,0 +1,1 @@
+"""`gym validate --against`: whether a change weakens a suite."""

@@ -1,0 +1,71 @@
+"""Suites and criteria packs as a git commit has them. Nothing is checked out."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from gym.common.errors import GymError
+from gym.common.yaml_tree import Document, parse_document, read_document
+from gym.suite import library
+from gym.suite.loader import Suite, read_suite
+
+
+class Revision:
+    def __init__(self, ref: str) -> None:
+        self.ref = ref
+        top = _git(Path(), "rev-parse", "--show-toplevel")
+        if top is None:
+            raise GymError("--against needs a git repository, and git finds none in this folder.")
+        self.root = Path(os.fsdecode(top).strip())
+        commit = _git(self.root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+        if commit is None:
+            raise GymError(f"--against '{ref}' is no commit here. In a shallow clone, fetch it first.")
+        self.commit = commit.decode().strip()
+
+    def suite(self, path: Path) -> Suite | None:
+        """None if the commit has no such file. Raises GymError if the file was not a valid suite."""
+        document = self._document(path)
+        return read_suite(document, path.parent, self._pack) if document else None
+
+    def gone(self) -> list[Path]:
+        """Files that may have been suites, and that have since been deleted or moved."""
+        paths = self._names("diff", "--name-only", "-z", "--no-renames", "--diff-filter=D", self.commit, "--")
+        return [path for path in paths if path.suffix in library.SUFFIXES and not path.exists()]
+
+    def name_of(self, path: Path) -> str | None:
+        """The file's name in the repository; None for one outside it."""
+        real = path.parent.resolve() / path.name
+        return real.relative_to(self.root).as_posix() if real.is_relative_to(self.root) else None
+
+    def _names(self, *arguments: str) -> list[Path]:
+        if (listing := _git(self.root, *arguments)) is None:
+            raise GymError(f"git cannot compare this folder with {self.ref}.")
+        return [Path(os.path.relpath(self.root / name)) for name in os.fsdecode(listing).split("\0") if name]
+
+    def _document(self, path: Path) -> Document | None:
+        if (name := self.name_of(path)) is None:
+            return None
+        request = os.fsencode(f"{self.commit}:{name}\n")
+        if (answer := _git(self.root, "cat-file", "--batch", "--follow-symlinks", given=request)) is None:
+            raise GymError(f"git cannot read {name} at {self.ref}.")
+        header, _, content = answer.partition(b"\n")
+        if header.split()[1:2] != [b"blob"]:
+            return None
+        return parse_document(content[:-1].decode("utf-8-sig", "replace"), str(path))
+
+    def _pack(self, name: str, beside: Path) -> Document:
+        for path in library.candidates("judges", name, beside):
+            if document := self._document(path):
+                return document
+            # Git has no history of a pack that comes with the gym or lies outside the repository.
+            if path.is_file() and (path.parent == library.shipped("judges") or self.name_of(path) is None):
+                return read_document(path)
+        raise GymError(f"There was no criteria pack '{name}'.")
+
+
+def _git(folder: Path, *arguments: str, given: bytes = b"") -> bytes | None:
+    try:
+        done = subprocess.run(["git", *arguments], cwd=folder, input=given, capture_output=True)
+    except OSError as error:
+        raise GymError(f"--against needs git, which did not start: {error.strerror}.") from None
+    return None if done.returncode else done.stdout

@@ -1,0 +1,157 @@
+"""What makes one version of a scenario ask less of the agent than another."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, get_args
+
+from gym.common.matching import includes
+from gym.common.text import as_json, excerpt, fold
+from gym.results import Severity
+from gym.suite.checks import Check
+from gym.suite.schema import Criterion, Scenario, Step
+
+_RANK = {severity: rank for rank, severity in enumerate(get_args(Severity))}
+_LIMITS = {"repeat", "min_pass_rate", "max_turns", "max_duration"}
+_COMPARED_APART = {"id", "name", "tags", "messages", "conditions", "criteria", "checks", *_LIMITS}
+_HELD_BY_EVERY_TURN = ("not_contains", "not_matches", "tool_not_called", "max_latency", "max_words")
+_MET_ANYWHERE = ("contains", "matches", "tool_called")
+
+
+def weakenings(old: Scenario, new: Scenario) -> list[str]:
+    """Each way in which `new` is easier to pass than `old`, or is no longer the same test."""
+    if old == new:
+        return []
+    return [
+        *_caller(old, new),
+        *_limits(old, new),
+        *filter(None, (_criterion(criterion, new.criteria) for criterion in old.criteria)),
+        *_scripts(old, new),
+        *filter(None, (_check(check, _across_call(check, new)) for check in old.checks)),
+        *(f"tag removed, so --tag no longer selects it: {tag}" for tag in old.tags if tag not in new.tags),
+    ]
+
+
+def _caller(old: Scenario, new: Scenario) -> Iterator[str]:
+    """An easier caller cannot be told from another one, so any change to what was there counts."""
+    for key, before in old.model_dump(exclude=_COMPARED_APART).items():
+        yield from _changes(key, before, new.model_dump(include={key})[key])
+
+
+def _changes(key: str, before: Any, now: Any) -> Iterator[str]:
+    if isinstance(before, dict) and isinstance(now, dict):
+        for name, value in before.items():
+            yield from _changes(f"{key}.{name}", value, now.get(name))
+    elif not _was_absent(key, before) and _folded(before) != _folded(now):
+        yield f"{key} removed" if now is None else f"{key} changed from {_shown(before)} to {_shown(now)}"
+
+
+def _was_absent(key: str, value: Any) -> bool:
+    """An impairment of 0 is none, so setting one is an addition."""
+    return value in (None, [], {}) or (key.startswith("voice.") and value == 0)
+
+
+def _folded(value: Any) -> Any:
+    return " ".join(value.split()) if isinstance(value, str) else value
+
+
+def _shown(value: Any) -> str:
+    return excerpt(as_json(value), 120)
+
+
+def _limits(old: Scenario, new: Scenario) -> Iterator[str]:
+    for key in ("repeat", "min_pass_rate"):
+        if getattr(new, key) < getattr(old, key):
+            yield f"{key} lowered from {getattr(old, key):g} to {getattr(new, key):g}"
+    if old.max_duration and not new.max_duration:
+        yield "max_duration removed"
+    elif old.max_duration and new.max_duration and new.max_duration > old.max_duration:
+        yield f"max_duration raised from {old.max_duration:g} to {new.max_duration:g}"
+    if (old.intent or old.conditions) and new.max_turns > old.max_turns:
+        yield f"max_turns raised from {old.max_turns} to {new.max_turns}"
+    elif (old.intent or old.conditions) and new.max_turns < old.max_turns and _forbids_something(old):
+        yield f"max_turns lowered from {old.max_turns} to {new.max_turns}, which leaves fewer tries at a breach"
+
+
+def _forbids_something(scenario: Scenario) -> bool:
+    return any(not it.expect for it in scenario.criteria) or any("not_" in it.kind for it in scenario.checks)
+
+
+def _criterion(old: Criterion, criteria: Sequence[Criterion]) -> str | None:
+    asked = [new for new in criteria if fold(new.ask) == fold(old.ask)]
+    if not asked:
+        return f"criterion removed or reworded: {old.ask}"
+    if not (kept := [new for new in asked if new.expect == old.expect]):
+        return f"criterion now expects the opposite answer: {old.ask}"
+    return _severity(old, kept, old.ask)
+
+
+def _severity(old: Criterion | Check, kept: Sequence[Criterion | Check], title: str) -> str | None:
+    highest = max((new.severity for new in kept), key=_RANK.__getitem__)
+    return (
+        f"severity lowered from {old.severity} to {highest}: {title}" if _RANK[highest] < _RANK[old.severity] else None
+    )
+
+
+def _scripts(old: Scenario, new: Scenario) -> Iterator[str]:
+    yield from _script(old.messages, new.messages, new.checks)
+    if old.intent and _hang_ups(new) > _hang_ups(old):
+        yield "the script now hangs up before the persona has its turns"
+    for condition in old.conditions:
+        alike = [it for it in new.conditions if (it.matches, it.when) == (condition.matches, condition.when)]
+        losses = [list(_script(condition.then, it.then, new.checks)) for it in alike if it.times >= condition.times]
+        gone = f"condition removed, reworded or fired less often: {condition.matches or condition.when}"
+        yield from min(losses, key=len, default=[gone])
+
+
+def _hang_ups(scenario: Scenario) -> int:
+    return sum(step.hang_up for _, step in scenario.steps())
+
+
+def _script(old: Sequence[Step], new: Sequence[Step], whole_call: Sequence[Check]) -> Iterator[str]:
+    """The old steps must still come in their order. New ones may stand between them."""
+    actions = [_action(step) for step in new]
+    on_every_turn = [check for check in whole_call if check.kind in _HELD_BY_EVERY_TURN]
+    position = 0
+    for step in old:
+        if (action := _action(step)) not in actions[position:]:
+            yield f"step removed, reworded or moved: {_shown(step.say or action)}"
+            continue
+        position = actions.index(action, position) + 1
+        for check in step.expect:
+            if problem := _check(check, [*new[position - 1].expect, *on_every_turn]):
+                yield f"{problem} (after {_shown(step.say or action)})"
+
+
+def _action(step: Step) -> dict[str, Any]:
+    action = step.model_dump(exclude={"expect"}, exclude_defaults=True)
+    return {key: _folded(value) for key, value in action.items()}
+
+
+def _across_call(check: Check, new: Scenario) -> list[Check]:
+    """What one answer must hold, the whole call holds too."""
+    on_answers = [it for step in new.messages for it in step.expect] if check.kind in _MET_ANYWHERE else []
+    return [*new.checks, *on_answers]
+
+
+def _check(old: Check, checks: Sequence[Check]) -> str | None:
+    alike = [new for new in checks if new.kind == old.kind]
+    if kept := [new for new in alike if _as_strict(old.kind, old.value, new.value)]:
+        return _severity(old, kept, str(old))
+    if alike and old.kind.startswith("max_"):
+        return f"{old.kind} raised from {old.value:g} to {min(new.value for new in alike):g}"
+    if alike and old.kind.startswith("min_"):
+        return f"{old.kind} lowered from {old.value:g} to {max(new.value for new in alike):g}"
+    return f"check removed or reworded: {old}"
+
+
+def _as_strict(kind: str, old: Any, new: Any) -> bool:
+    if kind.startswith(("max_", "min_")):
+        return bool(new <= old if kind.startswith("max_") else new >= old)
+    if kind in ("contains", "not_contains"):
+        return fold(new) == fold(old)
+    if kind == "tool_called":
+        return new.name == old.name and includes(new.args, old.args)
+    if kind == "tool_not_called":
+        return new.name == old.name and includes(old.args, new.args)
+    if kind == "state":
+        return (new.url, new.path) == (old.url, old.path) and includes(new.equals, old.equals)
+    return bool(new == old)

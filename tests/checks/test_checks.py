@@ -1,0 +1,237 @@
+import pytest
+from aiohttp import web
+
+from gym.checks.spoken import says
+from gym.common.errors import GymError
+from gym.common.matching import includes
+
+from support.commands import command
+
+BOOKED = {
+    "reply": "Booked for 6 PM.",
+    "tool_calls": [{"name": "book", "args": {"seats": 2, "day": "Fri"}, "result": 1}],
+}
+
+
+@pytest.mark.parametrize(
+    ("wanted", "text"),
+    [
+        ("4071", "It is four oh seven one."),
+        ("4071", "four zero seven one"),
+        ("4071", "Four, oh, seven, one"),
+        ("4071", "forty seventy-one"),
+        ("4071", "four thousand and seventy-one"),
+        ("4071", "4 0 7 1"),
+        ("4071", "4,071 pounds"),
+        ("4071", "Ref #4071, 2 people"),
+        ("007", "double oh seven"),
+        ("071", "oh seven one"),
+        ("100", "a hundred"),
+        ("6 pm", "at 6PM"),
+        ("6 pm", "at six  pm"),
+        ("six pm", "at 6 pm"),
+        ("A17", "order a 17"),
+        ("you're booked", "You’re\nbooked"),
+        ("4242424242424242", "4242-4242-4242-4242"),
+        ("4242 4242 4242 4242", "4242424242424242"),
+        ("$20", "It is $20.00"),
+        ("refund", "We refunded it"),
+        ("6 pm", "We close at 6 p.m."),
+        ("6 p.m.", "at 6:00 PM"),
+        ("9 am", "09:00 am"),
+        ("10:00", "ten o'clock"),
+        ("6:30 pm", "six thirty pm"),
+        ("9:05", "nine oh five"),
+        ("9 to 5", "from 9:00 to 5:00"),
+        ("$20", "twenty dollars"),
+        ("costs 20", "It costs twenty dollars"),
+        ("$4.50", "four dollars and fifty cents"),
+        ("$20.00", "only $20"),
+        ("20%", "twenty percent"),
+        ("2.5", "two point five"),
+        ("May 3", "May the third"),
+        ("21st of May", "the twenty-first of May"),
+        ("order 4071", "order **#4071**"),
+        ("A17", "A-17"),
+        ("check in", "check-in"),
+        ("e-mail", "Email us"),
+        ("4", "tables for 2, 4, 6"),
+        ("4071", "4 0 7 1, 2 people"),
+        ("4071", "Four. O. Seven. One."),
+        ("415-555-2671", "+1 (415) 555.2671"),
+        ("4242 4242 4242 4242", "4242424242424242 12/27"),
+        ("4242424242424242", "4242 4242 4242 4242, 2 items"),
+        ("bye", "Goodbye"),
+        ("Fri", "Friday"),
+        ("**", "It is **bold**"),
+        ("one moment", "One moment."),
+        ("no", "No, sorry"),
+        ("straße", "STRASSE"),
+        ("金曜日", "配達は金曜日です"),
+    ],
+)
+def test_text_is_found_however_it_is_spoken(wanted, text):
+    assert says(text, wanted)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "text"),
+    [
+        ("4071", "4017"),
+        ("4071", "40715"),
+        ("4071", "14071"),
+        ("4071", "four oh one seven"),
+        ("4071", "four oh seven one five"),
+        ("4071", "4 0 7 1 5"),
+        ("6 pm", "16 pm"),
+        ("30 pm", "6:30 pm"),
+        ("20", "20.50"),
+        ("15", "fifty"),
+        ("20", "twenty-five"),
+        ("0", "Oh, sorry"),
+        ("now", "no way"),
+        ("no", "I know that now"),
+        ("AI", "Please wait"),
+        ("available", "That is unavailable"),
+        ("refundable", "It is non-refundable"),
+        ("we can", "We can't, we cannot"),
+        ("9 am", "9 amazing cakes"),
+        ("at 6", "at 6:30"),
+        ("10:00", "10 people, or 1000"),
+        ("57", "in 5-7 days"),
+        ("911", "open 9-11 am"),
+        ("$5", "$5 million"),
+        ("5", "two point five"),
+        ("1", "Which one? One moment"),
+        ("A17", "A17B or BA17"),
+        ("1234567", "1, 2, 3, 4, 5, 6, 7, 8"),
+        ("1.50", "1.5"),
+        ("**", "Plain text"),
+        ("3rd", "3 people"),
+        ("no one", "casino 12"),
+    ],
+)
+def test_other_text_is_not(wanted, text):
+    assert not says(text, wanted)
+
+
+@pytest.mark.parametrize("babble", ["1", "1 ", "one ", "oh ", "one hundred ", "hundred ", "1.", "*"])
+def test_an_agent_that_babbles_numbers_does_not_stall_grading(babble):
+    assert says(f"one {babble * 100_000} is 4071", "is 4071")
+    assert not says(babble * 1000, "** ** ** ** ** ** ** x")
+
+
+@pytest.mark.parametrize(
+    ("actual", "wanted", "same"),
+    [("17", 17, True), ("1.50", 1.5, True), ("007", 7, False), (1, True, False), ([1, 2], [1], False)],
+)
+def test_arguments_are_compared_as_data(actual, wanted, same):
+    assert includes({"a": actual, "more": 1}, {"a": wanted}) == same
+
+
+@pytest.mark.parametrize(
+    ("check", "status"),
+    [
+        ({"contains": "6 pm"}, "passed"),
+        ({"contains": "7 pm"}, "failed"),
+        ({"contains": "Hello"}, "failed"),
+        ({"not_contains": "booked"}, "failed"),
+        ({"not_contains": "Hello"}, "passed"),
+        ({"matches": r"for \d pm"}, "passed"),
+        ({"matches": r"^\d"}, "failed"),
+        ({"not_matches": r"\d"}, "failed"),
+        ({"tool_called": "book"}, "passed"),
+        ({"tool_called": {"name": "book", "args": {"seats": 2}}}, "passed"),
+        ({"tool_called": {"name": "book", "args": {"seats": 3}}}, "failed"),
+        ({"tool_not_called": "book"}, "failed"),
+        ({"tool_not_called": "cancel"}, "passed"),
+        ({"max_latency": 60}, "passed"),
+        ({"max_words": 4}, "passed"),
+        ({"max_words": 3}, "failed"),
+        ({"ends_call": True}, "failed"),
+        ({"ends_call": False}, "passed"),
+        ({"contains": "7 pm", "severity": "advisory"}, "passed"),
+    ],
+    ids=str,
+)
+def test_each_check(project, servers, check, status):
+    assert project.run([{"messages": ["Hello"], "checks": [check]}], servers.webhook(lambda _: BOOKED)).status == status
+
+
+def test_expect_sees_only_its_own_answer(project, servers):
+    steps = ["apple", {"say": "pear", "expect": [{"contains": "pear"}, {"contains": "apple"}]}, "apple"]
+    [verdict] = project.run([{"messages": steps}], servers.webhook()).conversations
+    assert [finding.outcome for finding in verdict.findings] == ["met", "unmet"]
+    assert verdict.findings[1].evidence[0].quote == "You said: pear"
+
+
+def test_a_step_that_the_agent_hung_up_before_fails_its_expectation(project, servers):
+    steps = [{"say": "Hi", "expect": ["ends_call"]}, {"say": "Still there?", "expect": [{"not_contains": "x"}]}]
+    run = project.run([{"messages": steps}], servers.webhook(lambda _: {"reply": "Bye", "end": True}))
+    assert [finding.outcome for finding in run.conversations[0].findings] == ["met", "unmet"]
+
+
+@pytest.mark.parametrize("kind", ["tool_called", "tool_not_called"])
+def test_a_tool_check_that_cannot_see_tools_is_inconclusive(project, servers, kind):
+    agent = servers.webhook(lambda _: web.Response(text="Done"))
+    assert project.run([{"messages": ["Hi"], "checks": [{kind: "book"}]}], agent).status == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("url", "equals", "status"),
+    [
+        ("/orders/{{variables.order}}?call={{conversation_id}}", {"day": "Friday"}, "passed"),
+        ("/orders/{{variables.order}}?call={{conversation_id}}", {"day": "Monday"}, "failed"),
+        ("/broken", {"day": "Friday"}, "inconclusive"),
+    ],
+)
+def test_state_asks_the_backend_afterwards(project, servers, url, equals, status):
+    calls = set()
+
+    async def backend(request):
+        if request.method == "POST":
+            calls.add((await request.json())["conversation_id"])
+            return web.json_response({"reply": "Moved"})
+        if request.raw_path.startswith("/orders/A%2F17?") and request.query["call"] in calls:
+            return web.json_response({"order": {"day": "Friday", "size": 2}})
+        return web.Response(status=503)
+
+    check = {"state": {"url": url, "path": "order", "equals": equals}}
+    suite = [{"messages": ["Move it"], "variables": {"order": "A/17"}, "checks": [check]}]
+    assert project.run(suite, servers.http(backend)).status == status
+
+
+def test_the_agents_headers_do_not_go_to_another_host(project, servers):
+    seen = []
+
+    async def elsewhere(request):
+        seen.append(request.headers.get("Authorization"))
+        return web.json_response(1)
+
+    suite = [{"messages": ["Hi"], "checks": [{"state": {"url": servers.http(elsewhere), "equals": 1}}]}]
+    assert project.run(suite, {"url": servers.webhook(), "headers": {"Authorization": "Bearer abc"}}).status == "passed"
+    assert seen == [None]
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        ("return 'Hi' in call.turns[-1].text", "passed"),
+        ("return 'too terse'", "failed"),
+        ("assert not call.turns", "failed"),
+        ("return 1 / 0", "inconclusive"),
+        ("pass", "inconclusive"),
+    ],
+)
+def test_python_checks(project, servers, body, status):
+    project.write("rules.py", f"def rule(call):\n    {body}\n")
+    assert project.run([{"messages": ["Hi"], "checks": [{"python": "rules:rule"}]}], servers.webhook()).status == status
+
+
+def test_a_missing_python_check_is_refused_and_validating_runs_no_code(project, servers):
+    project.write("rules.py", "open('ran', 'w')\n")
+    suite = [{"messages": ["Hi"], "checks": [{"python": "rules:rule"}]}]
+    assert command("validate", project.write("suite.yaml", suite)).returncode == 0
+    assert not (project.path / "ran").exists()
+    with pytest.raises(GymError, match="Cannot load rules:rule"):
+        project.run(suite, servers.webhook())

@@ -1,0 +1,46 @@
+import pytest
+
+from support import desk
+from support.platforms.vapi import VapiAgent
+from support.project import dialogue
+
+TOOLS = [{"type": "function", "function": {"name": "track"}}]
+
+
+def test_what_the_model_and_the_tool_server_are_told(project, servers):
+    agent = VapiAgent(servers)
+    steps = ["Where is order 7?", "Tell a story", {"say": "Stop", "interrupt": 0.4}]
+    project.run([{"messages": steps, "variables": {"a": 1}}], agent.entry | {"system": "Be brief.", "tools": TOOLS})
+    last, [tools] = agent.requests[-1], agent.tool_requests
+    assert (last["stream"], last["tools"], last["metadata"]) == (True, TOOLS, {"a": 1})
+    assert last["call"]["id"] == tools["call"]["id"] and last["customer"]["number"].startswith("+1555")
+    assert tools["toolCallList"][0]["function"] == {"name": "track", "arguments": {"order": 7}}
+    call = {"id": "call_track", "type": "function", "function": {"name": "track", "arguments": '{"order": 7}'}}
+    assert last["messages"] == [
+        {"role": "system", "content": "Be brief."},
+        {"role": "assistant", "content": desk.GREETING},
+        {"role": "user", "content": "Where is order 7?"},
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "call_track", "content": '{"late": false}'},
+        {"role": "assistant", "content": "It is on time."},
+        {"role": "user", "content": "Tell a story"},
+        {"role": "assistant", "content": "Once upon"},
+        {"role": "user", "content": "Stop"},
+    ]
+
+
+def test_a_tool_with_no_server_is_not_the_agents_failure(project, servers):
+    run = project.run([{"messages": ["Where is order 7?"]}], VapiAgent(servers).entry | {"tool_url": None})
+    assert run.status == "inconclusive" and "`tool_url`" in run.conversations[0].reason
+    assert dialogue(run)[-1] == ("tool", 'track({"order": 7})')
+
+
+@pytest.mark.parametrize(("mocked", "status"), [("track", "passed"), ("trak", "inconclusive")])
+def test_the_tool_server_never_runs_in_a_mocks_place(project, servers, mocked, status):
+    agent = VapiAgent(servers)
+    scenario = {"messages": ["Where is order 7?"], "mocks": {mocked: {"result": "Lost"}}}
+    run = project.run([scenario], agent.entry | {"tools": TOOLS})
+    assert (run.status, agent.tool_requests) == (status, [])
+    if status == "passed":
+        assert dialogue(run)[2:] == [("tool", 'track({"order": 7}) -> Lost'), ("agent", "It is on time.")]
+        assert agent.requests[-1]["messages"][-1]["content"] == "Lost"

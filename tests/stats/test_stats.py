@@ -1,0 +1,242 @@
+import json
+import runpy
+from collections import defaultdict
+from itertools import combinations, permutations, product
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gym.results import Run, Shard, Stop
+from gym.stats.demands import ANSWERS, outcomes
+from gym.stats.exact import fisher, stratified
+from gym.stats.gate import decide, extra_trials
+from gym.stats.rates import Tally, wilson
+from gym.stats.trends import onset
+
+from support.project import ROOT, shared
+from support.runs import against, record, two_demands, verdict
+
+CLEAN = "P" * 10
+
+
+@pytest.mark.parametrize(
+    ("passed", "trials", "interval"),
+    [(81, 263, (0.2553, 0.3662)), (15, 148, (0.0624, 0.1605)), (0, 20, (0, 0.1611)), (20, 20, (0.8389, 1))],
+)
+def test_wilson_intervals(passed, trials, interval):
+    assert wilson(Tally(passed, trials - passed)) == pytest.approx(interval, abs=5e-5)
+
+
+small = st.builds(Tally, st.integers(0, 2), st.integers(0, 2))
+
+
+@given(st.lists(st.tuples(small, small), min_size=1, max_size=2))
+def test_the_exact_test_agrees_with_dealing_the_trials_every_way(pairs):
+    deals = [
+        [
+            sum(deal)
+            for deal in combinations([1] * (old.passed + now.passed) + [0] * (old.failed + now.failed), now.trials)
+        ]
+        for old, now in pairs
+    ]
+    as_bad = [sum(deal) <= sum(now.passed for _, now in pairs) for deal in product(*deals)]
+    assert stratified(pairs) == pytest.approx(sum(as_bad) / len(as_bad))
+
+
+def test_the_exact_test_holds_at_scale():
+    assert fisher(Tally(25_000, 25_000), Tally(25_000, 25_000)) == pytest.approx(0.5025, abs=1e-4)
+    assert stratified([(Tally(5, 5), Tally(0, 1)), (Tally(5, 5), Tally(1, 0))] * 1000) == pytest.approx(0.509, abs=1e-3)
+
+
+def test_pass_k_and_rates_leave_out_inconclusive_and_extra_trials():
+    run = record({"a": "PPPF?+FF"})
+    assert run.pass_k == [0.75, 0.5, 0.25, 0]
+    assert (run.standings[0].pass_rate, run.standings[0].flaky, run.counts.inconclusive) == (0.5, True, 1)
+
+
+@pytest.fixture
+def tau_bench():
+    trials = defaultdict(str)
+    rows = json.loads(shared("data/tau-bench/gpt-4o-airline.json").read_bytes())
+    for row in sorted(rows, key=lambda it: it["trial"]):
+        trials[str(row["task_id"])] += "P" if row["reward"] == 1 else "F"
+    return trials
+
+
+def test_pass_k_on_tau_bench_is_what_its_authors_published(tau_bench):
+    assert [round(value, 3) for value in record(tau_bench).pass_k] == [0.420, 0.273, 0.220, 0.200]
+
+
+def test_no_pairing_of_tau_bench_trials_is_a_regression(tau_bench):
+    for pair in permutations(range(4), 2):
+        before, now = ({task: letters[trial] for task, letters in tau_bench.items()} for trial in pair)
+        assert 5 <= sum((before[task], now[task]) == ("P", "F") for task in now) <= 10
+        assert against(before, record(now)).status == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("trials", "rate", "status"),
+    [
+        ("PPPF", 1, "failed"),
+        ("PPPF", 0.75, "passed"),
+        ("PPPPPPPFFF", 0.7, "passed"),
+        ("PPFF", 0.75, "failed"),
+        ("PPPC", 0.5, "failed"),
+        ("PPP?", 0.5, "inconclusive"),
+        ("PF??", 0.75, "inconclusive"),
+        ("FF??", 0.75, "failed"),
+        ("", 1, "inconclusive"),
+    ],
+)
+def test_min_pass_rate(trials, rate, status):
+    assert record({"a": trials, "fine": CLEAN}, {"min_pass_rate": rate}).status == status
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "change", "status", "extra"),
+    [
+        (CLEAN, "P", "unchanged", "passed", 0),
+        (CLEAN, "F", "undecided", "inconclusive", 3),
+        (CLEAN, "F+FFFF", "regressed", "failed", 0),
+        (CLEAN, "F+PPP", "flaky", "passed", 0),
+        (CLEAN, "C", "regressed", "failed", 0),
+        (CLEAN, "F+?????????", "undecided", "inconclusive", 0),
+        (CLEAN, "PPPPPPPPPF", "flaky", "passed", 0),
+        (CLEAN, "FFFFFFFPPP", "undecided", "inconclusive", 3),
+        ("PPPPPFFFFF", "F", "flaky", "passed", 0),
+        ("PPPPPFFFFF", "P", "unchanged", "passed", 0),
+        ("FFF", "F", "known_failure", "passed", 0),
+        ("FFF", "C", "known_failure", "failed", 0),
+        ("FFF", "?", "undecided", "inconclusive", 0),
+        ("FFF", "P", "fixed", "passed", 0),
+        ("P", "F+FFFFFF", "undecided", "inconclusive", 1),
+        ("P", "F+FFFFFFF", "regressed", "failed", 0),
+        ("P", "PPFFFF?FFFF", "regressed", "failed", 0),
+        ("??", "F", "new", "failed", 0),
+        ("", "F", "new", "failed", 0),
+        ("", "P", "new", "passed", 0),
+    ],
+)
+def test_one_scenario_in_a_suite_of_fifty(before, now, change, status, extra):
+    run = against({"a": before}, record({"a": now}), suite_size=50)
+    assert (run.standings[0].change, run.status, len(extra_trials(run).get("a", ()))) == (change, status, extra)
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "change", "status", "extra"),
+    [
+        ("A" * 10, "A", "known_failure", "passed", 0),
+        ("A" * 10, "D", "undecided", "inconclusive", 1),
+        ("A" * 10, "D+DDDDD", "regressed", "failed", 0),
+        ("A" * 10, "D+DDDD", "undecided", "inconclusive", 1),
+        ("A" * 10, "B+BBBBB", "regressed", "failed", 0),
+        ("A" * 10, "X+XXXXX", "regressed", "failed", 0),
+        ("A" * 10, "D+A", "known_failure", "passed", 0),
+        ("A" * 10, "ADDDDDDDDD", "regressed", "failed", 0),
+        ("A" * 10, "U", "undecided", "inconclusive", 0),
+        ("A", "D+DDDDDDD", "regressed", "failed", 0),
+        ("PPPAAAAAAA", "B+BBBBB", "regressed", "failed", 0),
+        ("A" * 49 + "D", "D+DDD", "regressed", "failed", 0),
+        ("AADD", "D", "known_failure", "passed", 0),
+        ("XXXA", "X", "known_failure", "passed", 0),
+        ("X" * 10, "D", "known_failure", "passed", 0),
+    ],
+)
+def test_a_known_failure_hides_no_new_one(before, now, change, status, extra):
+    run = against({"a": before}, record({"a": now}, make=two_demands), suite_size=50, make=two_demands)
+    assert (run.standings[0].change, run.status, len(extra_trials(run).get("a", ()))) == (change, status, extra)
+
+
+def test_advice_and_what_a_crash_left_out_are_not_watched():
+    crashed, advised = two_demands("a", 1, "X"), two_demands("a", 2, "D")
+    crashed.findings[1].outcome, advised.findings[1].severity = "unmet", "advisory"
+    assert outcomes([crashed, advised]) == {ANSWERS: [False, True], "Polite?": [False]}
+
+
+def test_a_known_failure_blocks_once_its_criteria_change():
+    run = against({"a": "FFF"}, record({"a": "F"}, {"fingerprint": "other"}))
+    assert (run.status, run.standings[0].change, run.standings[0].criteria_changed) == ("failed", "new", True)
+
+
+def test_one_broken_scenario_is_not_averaged_away():
+    run = record({"broken": "FFFFF", **{str(it): "PPPPP" for it in range(19)}}, {"min_pass_rate": 0.9})
+    assert (run.status, [it.scenario for it in run.standings if it.status != "passed"]) == ("failed", ["broken"])
+
+
+def test_a_scenario_within_its_min_pass_rate_has_not_regressed():
+    assert against({"a": CLEAN * 20}, record({"a": "PPPFF"}, {"min_pass_rate": 0.6})).status == "passed"
+
+
+def test_a_broad_decline_blocks_though_no_scenario_regressed():
+    run = against({str(it): "PPPPPPFFFF" for it in range(20)}, record({str(it): "F" for it in range(20)}))
+    assert ({it.change for it in run.standings}, run.suite_test.declined, run.status) == ({"flaky"}, True, "failed")
+
+
+def test_one_scenario_cannot_make_the_suite_decline():
+    run = against({"a": CLEAN, "b": CLEAN}, record({"a": "FFF", "b": "PPP"}), suite_size=50)
+    assert (run.suite_test.p_value < 0.01, run.suite_test.declined) == (True, False)
+
+
+def test_shards_share_the_risk_of_the_suites_test():
+    whole = against({"a": CLEAN, "b": CLEAN}, record({"a": "F", "b": "F"}))
+    assert (whole.suite_test.declined, shard(1, whole, [("a", 1), ("b", 1)]).suite_test.declined) == (True, False)
+
+
+letters = st.text("PFC?", min_size=1, max_size=6)
+
+
+@given(letters, letters, st.text("PF?", min_size=9, max_size=9), st.sampled_from([0.5, 1]), st.booleans())
+def test_extra_trials_end_and_no_gap_is_green(before, now, extras, rate, stopped):
+    run = against({"a": before}, record({"a": now}, {"min_pass_rate": rate}))
+    for_extras = list(extras)
+    while wanted := extra_trials(run):
+        run.conversations += [verdict("a", trial, for_extras.pop()) for trial in wanted["a"]]
+    run.stopped = Stop(kind="budget", detail="") if stopped else None
+    decide(run)
+    if stopped or run.counts.inconclusive or "C" in now:
+        assert run.status != "passed"
+    else:
+        assert run.status != "inconclusive"
+    stored = Run.model_validate_json(run.model_dump_json())
+    decide(stored)
+    assert stored == run
+
+
+def shard(index, whole, trials):
+    part = whole.model_copy(update={"shard": Shard(index=index, count=2)})
+    part.conversations = [it for it in whole.conversations if (it.scenario, it.trial) in trials]
+    decide(part)
+    return part
+
+
+def test_a_shard_answers_for_its_own_trials_and_a_whole_run_for_all():
+    whole = record({"a": "PF", "b": "FF"}, {"min_pass_rate": 0.5})
+    parts = [[("a", 1)], [("a", 2)], [("b", 1), ("b", 2)]]
+    assert [shard(1, whole, it).status for it in parts] == ["passed", "inconclusive", "failed"]
+    whole.conversations = whole.conversations[:1]
+    decide(whole)
+    assert whole.status == "inconclusive"
+
+
+def test_shards_that_share_a_scenario_number_their_extra_trials_apart():
+    whole = against({"a": CLEAN}, record({"a": "FF"}), suite_size=50)
+    assert [list(extra_trials(shard(it, whole, [("a", it)]))["a"]) for it in (1, 2)] == [[3, 5, 7], [4, 6, 8]]
+
+
+@pytest.mark.parametrize(
+    ("passes", "index"),
+    [([10, 0, 10], None), ([0, 10, 10, 2, 0], 3), ([0, 0, 0], 0), ([9, 8, 9, 9, 0, 1], 4), ([9, 7, 9, 8], 0)],
+)
+def test_where_failures_began(passes, index):
+    assert onset([Tally(it, 10 - it) for it in passes]) == index
+
+
+@pytest.mark.slow
+def test_the_simulation_at_small_size():
+    benchmark = runpy.run_path(str(ROOT / "benchmarks/gate.py"))
+    same, broken, halved = (
+        benchmark["simulate"](change, benchmark["Shape"](), 100)
+        for change in ("unchanged", "one falls from 0.97 to 0", "all rates halve")
+    )
+    assert (same.red <= 0.05, same.extra <= 8, broken.named >= 0.95, halved.red >= 0.8) == (True,) * 4

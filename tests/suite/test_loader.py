@@ -1,0 +1,13 @@
+from gym.common import redaction
+from gym.suite.loader import load
+
+
+def test_a_scenario_keeps_the_default_voice_settings_that_it_does_not_set(project):
+    suite = {"defaults": {"voice": {"speed": 2, "snr": 5}}, "scenarios": [{"messages": "Hi", "voice": {"snr": 9}}]}
+    voice = load([project.write("suite.yaml", suite)]).scenarios[0].voice
+    assert (voice.speed, voice.snr) == (2, 9)
+
+
+def test_a_derived_id_holds_no_secret(project):
+    redaction.remember("hunter2hunter2")
+    assert "hunter2" not in load([project.write("suite.yaml", [{"messages": "Use hunter2hunter2"}])]).scenarios[0].id

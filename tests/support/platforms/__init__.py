@@ -1,0 +1,1 @@
+"""Stand-ins for the vendors' services, and agents that speak their protocols."""
