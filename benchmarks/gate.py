@@ -86,15 +86,14 @@ def planned_run(rates: Rates, repeat: int, chance: random.Random) -> Run:
     return run
 
 
-def gate(earlier: Run, run: Run, rates: Rates, chance: random.Random) -> None:
+def gate(earlier: Run, run: Run, rates: Rates, chance: random.Random) -> Run:
     pool = Pool(run.scenarios)
     pool.add(earlier)
-    for info in run.scenarios:
-        info.before = pool.before(info.id)
-    run.baseline = Baseline(runs=[], suite_size=len(run.scenarios))
+    scenarios = [info.model_copy(update={"before": pool.before(info.id)}) for info in run.scenarios]
+    run = run.model_copy(update={"scenarios": scenarios, "baseline": Baseline(runs=[], suite_size=len(scenarios))})
     while wanted := extra_trials(run):
         hold(run, wanted, rates, chance)
-    decide(run)
+    return decide(run)
 
 
 def usual_rule(earlier: Run, run: Run) -> bool:
@@ -111,7 +110,7 @@ def simulate(change: str, shape: Shape, runs: int, seed: int = 0) -> Result:
     for _ in range(runs):
         before, now = CHANGES[change]([draw(shape.criteria, chance) for _ in range(shape.scenarios)])
         earlier, run = planned_run(before, shape.baseline, chance), planned_run(now, shape.repeat, chance)
-        gate(earlier, run, now, chance)
+        run = gate(earlier, run, now, chance)
         assert run.status != "inconclusive", "the extra trials left a scenario undecided"
         named, extra = run.standings[0].change == "regressed", run.counts.total - shape.scenarios * shape.repeat
         rows.append((run.status == "failed", named, usual_rule(earlier, run), extra))

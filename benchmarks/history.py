@@ -48,9 +48,8 @@ def store_nights(out: Path, nights: int) -> None:
     for night in range(nights):
         started = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=night)
         run = Run(id=f"{started:%Y%m%d}", started=started.isoformat(), commit=f"{night:040x}", scenarios=scenarios)
-        run.conversations = [verdict(it.id, trial + 1, chance) for it in scenarios for trial in range(TRIALS)]
-        decide(run)
-        RunFolder(out / run.id).save_run(run)
+        run.conversations.extend(verdict(it.id, trial + 1, chance) for it in scenarios for trial in range(TRIALS))
+        RunFolder(out / run.id).save_run(decide(run))
 
 
 def main() -> None:

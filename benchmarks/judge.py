@@ -12,6 +12,7 @@ from pathlib import Path
 
 import yaml
 
+from gym.cli.shared import project_settings
 from gym.common.errors import GymError
 from gym.common.yaml_tree import read_text
 from gym.options import JudgeOptions
@@ -92,7 +93,7 @@ def main() -> int:
     results: list[Calibration] = []
     for model in arguments.models:
         for name, cases in sets.items():
-            results.append(result := asyncio.run(calibrate(cases, [model], options)))
+            results.append(result := asyncio.run(calibrate(cases, [model], options, project_settings())))
             print(f"{model} · {name}: {result.judges[0].overall} · {cost_line(result.usage)}", flush=True)
             for miss in result.judges[0].disagreements:
                 print(f"  {miss.kind.replace('_', ' ')}: {miss.conversation}")

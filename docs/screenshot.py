@@ -11,12 +11,13 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 import gym
+from gym.common.environment import Environment
 from gym.reports.html.document import FILE
 from gym.tools.demo.server import serving
 
 
 async def make_runs(out: Path) -> Path:
-    async with serving() as port:
+    async with serving(Environment()) as port:
         options = {"tag": "script", "repeat": 3, "out": out}
         for _ in range(4):
             await gym.arun("demo", agent=f"http://127.0.0.1:{port}/good", **options)

@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,24 @@ from gym.engine.events import Event, Listener, RunFinished
 from gym.engine.plan import make_plan
 from gym.engine.run import execute
 from gym.options import ReportOptions, RunOptions
-from gym.reports.html.reporter import html_report
-from gym.reports.traces import TraceReport
+from gym.reports.base import Reporter
+from gym.reports.registry import Reporters
 from gym.results import Run
+from gym.settings import Settings
 from gym.suite.loader import Suite
 
-Work = Callable[[Listener], Awaitable[Run]]
-"""Something that makes a run, and reports to the listener as it goes."""
+Followers = Sequence[Reporter | Listener]
+"""Who follows a run, besides the reporters that every run has."""
+
+
+@dataclass(frozen=True)
+class Work:
+    """Something that makes a run, and emits events as it goes."""
+
+    do: Callable[[Settings, Listener], Awaitable[Run]]
+    options: ReportOptions
+    settings: Settings | None = None
+    """Left out, they are loaded when the work starts."""
 
 
 async def arun(*suites: str | Path, on_event: Listener | None = None, **options: Any) -> Run:
@@ -32,52 +44,30 @@ def run(*suites: str | Path, on_event: Listener | None = None, **options: Any) -
     return run_to_end(running(suites, RunOptions(**options)), [on_event] if on_event else [])
 
 
-def run_to_end(work: Work, listeners: Sequence[Listener] = ()) -> Run:
-    result = to_completion(work, listeners)
+def running(suites: Sequence[str | Path] | Suite, options: RunOptions, settings: Settings | None = None) -> Work:
+    """The work of `gym run`."""
+    return Work(lambda loaded, emit: execute(make_plan(suites, options, loaded), emit), options, settings)
+
+
+async def observed(work: Work, followers: Followers = ()) -> Run:
+    """Do the work with its reporters."""
+    with Reporters(work.options, followers) as reporters:
+        # Loaded inside the block, so that a broken gym.yaml is reported like any other refusal.
+        settings = work.settings or Settings.load()
+        settings.hide_secrets()
+        reporters.open(settings)
+        return await work.do(settings, reporters.emit)
+
+
+def run_to_end(work: Work, followers: Followers = ()) -> Run:
+    """`to_completion` for a library's caller, who expects Ctrl-C to raise KeyboardInterrupt."""
+    result = to_completion(work, followers)
     if result.stopped and result.stopped.kind == "cancelled":
         raise KeyboardInterrupt
     return result
 
 
-def running(suites: Sequence[str | Path] | Suite, options: RunOptions) -> Work:
-    return reported(lambda emit: execute(make_plan(suites, options), emit), options)
-
-
-def reported(work: Work, options: ReportOptions) -> Work:
-    """The same work, which also writes the report files that the options ask for."""
-    if not (path := options.junit):
-        return work
-
-    async def with_junit(emit: Listener) -> Run:
-        from gym.reports.junit import junit_report
-
-        with junit_report(Path(path), emit) as listener:
-            return await work(listener)
-
-    return with_junit
-
-
-async def observed(work: Work, listeners: Sequence[Listener]) -> Run:
-    listeners = [html_report, *listeners, TraceReport()]
-
-    broken: dict[int, Exception] = {}
-
-    def emit(event: Event) -> None:
-        # A listener that fails, as on a closed pipe, must not cost the run. Its error comes once all is stored.
-        for index, listener in enumerate(listeners):
-            if index not in broken:
-                try:
-                    listener(event)
-                except Exception as error:
-                    broken[index] = error
-
-    run = await work(emit)
-    if broken:
-        raise next(iter(broken.values()))
-    return run
-
-
-def to_completion(work: Work, listeners: Sequence[Listener]) -> Run:
+def to_completion(work: Work, followers: Followers = ()) -> Run:
     """Do the work on an event loop of its own. SIGINT and SIGTERM stop it, and the run so far is returned."""
     finished: list[Run] = []
 
@@ -90,9 +80,10 @@ def to_completion(work: Work, listeners: Sequence[Listener]) -> Run:
         raise TypeError("An event loop is already running here, so use `await gym.arun(...)`.")
     with asyncio.Runner(loop_factory=_new_loop) as runner:
         loop = runner.get_loop()
-        task = loop.create_task(observed(work, [keep, *listeners]))
+        task = loop.create_task(observed(work, [keep, *followers]))
 
         def cancel_once(*_: object) -> None:
+            # A second cancel would cut short the storing of the run.
             loop.call_soon_threadsafe(lambda: task.cancelling() or task.cancel())
 
         signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()

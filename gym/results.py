@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
-from gym.transcript import EndKind, Stored
+from gym.transcript import ENDINGS, EndKind, Stored
 
 Status = Literal["passed", "failed", "inconclusive"]
 Severity = Literal["advisory", "normal", "critical"]
@@ -16,6 +16,8 @@ JudgeAnswer = Literal["yes", "no", "unclear"]
 Mode = Literal["text", "voice"]
 Change = Literal["regressed", "undecided", "new", "flaky", "known_failure", "fixed", "unchanged"]
 BlockCause = Literal["critical", "pass_rate", "test", "streak", "lapse", "decline"]
+VerdictCause = Literal["met", "unmet", "undecided", "crashed", "silent", "cut_short", "stopped", "gym_error"]
+"""What gave a verdict its status. The first three are the findings; `stopped` is the run's stopping first."""
 
 EXIT_CODES: dict[Status, int] = {"passed": 0, "failed": 1, "inconclusive": 3}
 
@@ -58,11 +60,31 @@ class Usage(Stored):
     output_tokens: int = 0
     cost: float | None = 0
 
+    @classmethod
+    def total(cls, parts: "Iterable[Usage]") -> "Usage":
+        whole = cls()
+        for part in parts:
+            whole.add(part)
+        return whole
+
     def add(self, other: "Usage") -> None:
         self.requests += other.requests
         self.input_tokens += other.input_tokens
         self.output_tokens += other.output_tokens
         self.cost = None if self.cost is None or other.cost is None else self.cost + other.cost
+
+
+def _cause_from_reason(verdict: dict[str, Any]) -> VerdictCause:
+    """The cause of a verdict that was stored without one. Its reason opens with the finding that decided it."""
+    by_finding = any(verdict["reason"].startswith(finding.title) for finding in verdict["findings"])
+    ended = verdict["ended"]
+    if verdict["status"] == "passed":
+        return "met"
+    if verdict["status"] == "failed":
+        return "crashed" if ended == "crashed" else "unmet" if by_finding else "silent"
+    if by_finding:
+        return "undecided"
+    return "cut_short" if ENDINGS[ended].cut_short and ended != "stopped" else "stopped"
 
 
 class Verdict(Stored):
@@ -77,6 +99,7 @@ class Verdict(Stored):
     """The conversation's folder inside the run's; None if it never started."""
     ended: EndKind
     findings: list[Finding] = Field(default_factory=list)
+    cause: VerdictCause = Field(default_factory=_cause_from_reason)
     caller_slip: Finding | None = None
     """How the persona broke its brief, if it did in a failed conversation. It never changes the status."""
     attempts: int = 1
@@ -92,7 +115,7 @@ class Verdict(Stored):
     @property
     def broke_down(self) -> bool:
         """A failure that is not put down to a criterion or check: the agent crashed, or said nothing."""
-        return self.status == "failed" and not any(self.reason.startswith(it.title) for it in self.findings)
+        return self.cause in ("crashed", "silent")
 
 
 class Counts(Stored):
@@ -149,6 +172,10 @@ class Before(Stored):
 
 
 class ScenarioInfo(Stored):
+    """What a run stores about one of its scenarios."""
+
+    model_config = ConfigDict(frozen=True)
+
     id: str
     name: str | None = None
     tags: list[str] = Field(default_factory=list)
@@ -229,7 +256,7 @@ class Stop(Stored):
 
 
 class Shard(Stored):
-    """A part of a run. Its record lists every scenario, but holds only its own share of the trials."""
+    """A part of a run. Its run.json lists every scenario, but holds only its own share of the trials."""
 
     index: int
     count: int
@@ -239,6 +266,10 @@ class Shard(Stored):
 
 
 class Run(Stored):
+    """A run as run.json holds it. It never changes: while a run is going, its RunWriter has the state."""
+
+    model_config = ConfigDict(frozen=True)
+
     format: Literal[1] = 1
     id: str
     name: str | None = None

@@ -1,19 +1,15 @@
 """gym.yaml and .env: which agents and models a project uses."""
 
-import os
 import re
 from dataclasses import dataclass
-from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from dotenv import load_dotenv
-from dotenv.parser import parse_stream
-
 from gym.common import redaction
+from gym.common.environment import Environment
 from gym.common.errors import GymError
 from gym.common.fields import Name, Section, validate
-from gym.common.yaml_tree import Document, Location, read_document, read_text
+from gym.common.yaml_tree import Document, Location, read_document
 
 FILE = Path("gym.yaml")
 ENV_FILE = Path(".env")
@@ -29,36 +25,40 @@ class _File(Section):
     batches: dict[str, Any] = {}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Settings:
-    """An agent's entry is checked when it is used, so one agent's missing secret does not block the others."""
+    """A command loads these once, and passes them on.
 
+    An agent's entry is checked when it is used, so that one agent's missing secret does not block the others.
+    """
+
+    environment: Environment
     document: Document
     file: _File
 
     @classmethod
     def load(cls) -> "Settings":
-        if ENV_FILE.is_file():
-            text = read_text(ENV_FILE)
-            if bad := [entry.original.line for entry in parse_stream(StringIO(text)) if entry.error]:
-                raise GymError(*(f".env:{line}: write NAME=value, and close any quote." for line in bad))
-            load_dotenv(stream=StringIO(text))
-        redaction.remember_environment()
+        """Read .env and gym.yaml from the working folder. It changes nothing. Raises GymError."""
+        environment = Environment.load(ENV_FILE)
         if not FILE.exists() and FILE.with_suffix(".yml").exists():
             raise GymError("Rename gym.yml to gym.yaml.")
         document = read_document(FILE) if FILE.exists() else Document(str(FILE))
         file = validate(_File, document.data or {}, document)
         document.raise_problems()
         assert file
-        return cls(document, file)
+        return cls(environment, document, file)
 
-    @staticmethod
-    def environment(key: str) -> str | None:
-        return os.environ.get(f"GYM_{key.upper()}") or None
+    def hide_secrets(self) -> None:
+        """From now on, keep the environment's keys out of all that this process writes."""
+        redaction.remember_variables(self.environment)
+
+    def override(self, key: str) -> str | None:
+        """The value of GYM_<KEY>, if it is set."""
+        return self.environment.get(f"GYM_{key.upper()}") or None
 
     def value(self, key: str) -> str | None:
         """A top-level setting, which GYM_<KEY> in the environment overrides."""
-        value: str | None = self.environment(key) or self.expand(getattr(self.file, key), (key,))
+        value: str | None = self.override(key) or self.expand(getattr(self.file, key), (key,))
         return value
 
     def expand(self, data: Any, at: Location) -> Any:
@@ -75,11 +75,11 @@ class Settings:
         # The shell expands a start command, and so keeps a value from becoming syntax.
         if not isinstance(data, str) or "$" not in data or at[-1] == "start":
             return data
-        for name in os.environ.keys() & _BARE_VARIABLE.findall(data):
+        for name in self.environment.keys() & _BARE_VARIABLE.findall(data):
             self.document.complain(at, f"write ${{{name}}}, with the braces, to use that variable.")
 
         def look_up(match: re.Match[str]) -> str:
-            value = os.environ.get(match[1]) or match[2]
+            value = self.environment.get(match[1]) or match[2]
             if value is None:
                 self.document.complain(at, f"{match[1]} is not set, or is empty. Export it, or put it in .env.")
             elif "headers" in at or redaction.SECRET_NAME.search(f"{match[1]} {at[-1]}"):

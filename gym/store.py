@@ -3,12 +3,14 @@
 import json
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
 
 from gym.common.errors import GymError
 from gym.common.redaction import scrub_json
@@ -18,6 +20,20 @@ from gym.suite.schema import Scenario
 from gym.transcript import Stored, Transcript
 
 Content = TypeVar("Content", bound=BaseModel)
+
+RUN = "run.json"
+SUITE = "suite.json"
+TRANSCRIPT = "transcript.json"
+FIRST_ATTEMPT = "attempt-1.json"
+VERDICT = "verdict.json"
+AUDIO = "audio.wav"
+
+
+class _CacheEntry(Stored):
+    format: Literal[1] = 1
+    stamp: tuple[int, int]
+    """The size and time of the run.json that it was taken from."""
+    summary: dict[str, Any]
 
 
 class _StoredSuite(Stored):
@@ -31,15 +47,17 @@ def conversation_path(scenario: str, trial: int) -> str:
     return f"{name}-{trial}" if name == scenario else f"{name or 'scenario'}.{digest(scenario, 8)}-{trial}"
 
 
-def to_json(record: BaseModel) -> str:
+def to_json(content: BaseModel) -> str:
     # Leaving out an unknown cost would make it read back as zero.
-    return scrub_json(record.model_dump_json(indent=2, exclude_none=isinstance(record, Transcript)))
+    return scrub_json(content.model_dump_json(indent=2, exclude_none=isinstance(content, Transcript)))
 
 
 def write_file(path: Path, content: str | bytes | Iterable[bytes]) -> None:
+    """Write under another name and then rename, so that a reader never sees a part of the file."""
     partial = path.with_name(f".{path.name}.partial")
     try:
-        content = content.encode() if isinstance(content, str) else content
+        if isinstance(content, str):
+            content = content.encode()
         with partial.open("wb") as file:
             file.writelines([content] if isinstance(content, bytes) else content)
         partial.replace(path)
@@ -74,7 +92,7 @@ class RunFolder:
                 return runs[-1]
             raise GymError(f"There is no run in {out} yet. `gym run` or `gym demo` makes one.")
         for path in (Path(reference), Path(out) / reference):
-            if path.is_file() or (path / "run.json").is_file():
+            if path.is_file() or cls.is_at(path):
                 return _LoneRunFile(path) if path.is_file() else cls(path)
         raise GymError(
             f"There is no run '{reference}' here or in {out}. Give a run id, a folder, a run.json or latest."
@@ -83,18 +101,32 @@ class RunFolder:
     @classmethod
     def all_in(cls, out: Path) -> "list[RunFolder]":
         """Oldest first."""
-        return [cls(path.parent) for path in sorted(Path(out).glob("*/run.json"))]
+        return [cls(path.parent) for path in sorted(Path(out).glob(f"*/{RUN}"))]
+
+    @classmethod
+    def all_below(cls, folder: Path) -> "list[RunFolder]":
+        """The runs at any depth."""
+        return [cls(path.parent) for path in sorted(folder.rglob(RUN))] if folder.is_dir() else []
+
+    @staticmethod
+    def is_at(path: Path) -> bool:
+        return (path / RUN).is_file()
 
     @property
     def run_file(self) -> Path:
-        return self.path / "run.json"
+        return self.path / RUN
+
+    @property
+    def agent_log(self) -> Path:
+        """What an agent that the gym started has printed."""
+        return self.path / "agent.log"
 
     def discard(self) -> None:
         """Take back a run in which nothing ran. An agent's log stays, since it says why."""
-        if not any(self.path.glob("*/transcript.json")):
-            for name in ("run.json", "suite.json"):
+        if not any(self.path.glob(f"*/{TRANSCRIPT}")):
+            for name in (RUN, SUITE):
                 (self.path / name).unlink(missing_ok=True)
-            if not (self.path / "agent.log").exists():
+            if not self.agent_log.exists():
                 shutil.rmtree(self.path, ignore_errors=True)
 
     def write(self, name: str, content: str | bytes | Iterable[bytes]) -> None:
@@ -103,10 +135,10 @@ class RunFolder:
         write_file(path, content)
 
     def save_run(self, run: Run) -> None:
-        self.write("run.json", _run_json(run))
+        self.write(RUN, _run_json(run))
 
     def save_scenarios(self, scenarios: Iterable[Scenario]) -> None:
-        self.write("suite.json", _suite_json(scenarios))
+        self.write(SUITE, _suite_json(scenarios))
 
     def holds_scenarios(self, scenarios: Iterable[Scenario]) -> bool:
         """Whether this run was made from these scenarios, in any order."""
@@ -116,54 +148,98 @@ class RunFolder:
 
         return by_id(self.load_scenarios()) == by_id(_StoredSuite.model_validate_json(_suite_json(scenarios)).scenarios)
 
-    def save_transcript(self, transcript: Transcript, name: str = "transcript.json") -> str:
-        """Returns the conversation's path inside the run."""
+    def save_transcript(self, transcript: Transcript, files: Mapping[str, bytes] | None = None) -> str:
+        """Store a conversation, with `files` beside it. Returns its path inside the run."""
         path = conversation_path(transcript.scenario, transcript.trial)
-        self.write(f"{path}/{name}", to_json(transcript))
+        self.write(f"{path}/{TRANSCRIPT}", to_json(transcript))
+        for name, content in (files or {}).items():
+            self.write(f"{path}/{name}", content)
         return path
 
+    def save_first_attempt(self, transcript: Transcript) -> None:
+        """Keep a conversation that is about to be held again."""
+        self.write(f"{conversation_path(transcript.scenario, transcript.trial)}/{FIRST_ATTEMPT}", to_json(transcript))
+
     def save_verdict(self, verdict: Verdict) -> None:
-        self.write(f"{conversation_path(verdict.scenario, verdict.trial)}/verdict.json", to_json(verdict))
+        self.write(f"{conversation_path(verdict.scenario, verdict.trial)}/{VERDICT}", to_json(verdict))
 
     def load_run(self) -> Run:
         run = _read(Run, self.run_file)
-        run.folder = self.path
+        update: dict[str, object] = {"folder": self.path}
         if run.stopped and run.stopped.kind == "unfinished":
-            run.conversations = [_read(Verdict, path) for path in sorted(self.path.glob("*/verdict.json"))]
-        return run
+            # Its run.json is still the one that was written at the start.
+            update["conversations"] = [_read(Verdict, path) for path in sorted(self.path.glob(f"*/{VERDICT}"))]
+        return run.model_copy(update=update)
 
     def load_scenarios(self) -> list[Scenario]:
-        return _read(_StoredSuite, self.path / "suite.json").scenarios
+        return _read(_StoredSuite, self.path / SUITE).scenarios
+
+    def scenarios_as_data(self) -> list[dict[str, Any]]:
+        """The scenarios unchecked, which is quick and needs no other package's checks. Empty if they are unreadable."""
+        try:
+            return list(from_json((self.path / SUITE).read_bytes())["scenarios"])
+        except (OSError, ValueError, KeyError):
+            return []
 
     def load_verdict(self, scenario: str, trial: int) -> Verdict:
-        return _read(Verdict, self.path / conversation_path(scenario, trial) / "verdict.json")
+        return _read(Verdict, self._file_of(scenario, trial, VERDICT))
 
-    def load_transcript(self, verdict: Verdict, name: str = "transcript.json") -> Transcript:
-        return _read(Transcript, self.file_of(verdict, name))
+    def load_transcript(self, verdict: Verdict, name: str = TRANSCRIPT) -> Transcript:
+        return _read(Transcript, self._file_of(verdict.scenario, verdict.trial, name))
 
-    def transcript_at(self, path: str) -> Transcript:
-        return _read(Transcript, self.path / path / "transcript.json")
+    def transcript_of(self, scenario: str, trial: int) -> Transcript:
+        """For a conversation that may have no verdict yet."""
+        return _read(Transcript, self._file_of(scenario, trial, TRANSCRIPT))
 
-    def has_transcript(self, path: str) -> bool:
-        return (self.path / path / "transcript.json").exists()
+    def has_transcript(self, scenario: str, trial: int) -> bool:
+        return self._file_of(scenario, trial, TRANSCRIPT).exists()
 
-    def copy_conversation(self, source: "RunFolder", path: str) -> None:
+    def read_bytes(self, verdict: Verdict, name: str) -> bytes | None:
+        """One of a conversation's files as it is stored; None if it is not there."""
+        try:
+            return self._file_of(verdict.scenario, verdict.trial, name).read_bytes()
+        except OSError:
+            return None
+
+    def copy_conversation(self, source: "RunFolder", scenario: str, trial: int) -> None:
         """Bring over everything but the verdict."""
-        if source.path != self.path:
-            for file in (source.path / path).glob("[!.]*"):
-                if file.name != "verdict.json" and not file.is_symlink():
-                    self.write(f"{path}/{file.name}", file.read_bytes())
+        if source.path == self.path:
+            return
+        path = conversation_path(scenario, trial)
+        for file in (source.path / path).glob("[!.]*"):
+            if file.name != VERDICT and not file.is_symlink():
+                self.write(f"{path}/{file.name}", file.read_bytes())
 
-    def set_aside(self, path: str) -> None:
-        """Make room for another call, keeping what the interrupted one stored."""
-        (self.path / path / "verdict.json").unlink(missing_ok=True)
-        for name, kept in (("transcript.json", "interrupted.json"), ("audio.wav", "interrupted.wav")):
-            if (file := self.path / path / name).exists():
-                file.replace(file.with_name(kept))
+    def set_aside(self, scenario: str, trial: int) -> None:
+        """Make room to hold a conversation again, keeping what the interrupted one stored."""
+        self._file_of(scenario, trial, VERDICT).unlink(missing_ok=True)
+        for name, kept_as in ((TRANSCRIPT, "interrupted.json"), (AUDIO, "interrupted.wav")):
+            if (file := self._file_of(scenario, trial, name)).exists():
+                file.replace(file.with_name(kept_as))
 
-    def file_of(self, verdict: Verdict, name: str) -> Path:
+    def cached(self, name: str) -> dict[str, Any] | None:
+        """What `cache` kept under this name, unless run.json has changed since."""
+        try:
+            entry = _read(_CacheEntry, self.path / name)
+        except GymError:
+            return None
+        return entry.summary if entry.stamp == self._stamp() else None
+
+    def cache(self, name: str, summary: dict[str, Any]) -> None:
+        """Keep something that was worked out from run.json beside it, if the folder can be written."""
+        with suppress(OSError):
+            self.write(name, _CacheEntry(stamp=self._stamp(), summary=summary).model_dump_json())
+
+    def _stamp(self) -> tuple[int, int]:
+        try:
+            status = self.run_file.stat()
+        except OSError:
+            return 0, 0
+        return status.st_size, status.st_mtime_ns
+
+    def _file_of(self, scenario: str, trial: int, name: str) -> Path:
         # Derived afresh, so that a run.json from elsewhere cannot point outside its folder.
-        return self.path / conversation_path(verdict.scenario, verdict.trial) / name
+        return self.path / conversation_path(scenario, trial) / name
 
 
 class _LoneRunFile(RunFolder):
@@ -192,15 +268,17 @@ def _suite_json(scenarios: Iterable[Scenario]) -> str:
     return scrub_json(suite.model_dump_json(exclude_unset=True))
 
 
-def _read(record: type[Content], path: Path) -> Content:
+def _read(kind: type[Content], path: Path) -> Content:
     try:
-        content = path.read_bytes()
-        return record.model_validate_json(content)
+        return kind.model_validate_json(path.read_bytes())
     except OSError as error:
         raise GymError(f"Cannot read {path}: {error.strerror}.") from None
     except ValidationError as failure:
         first = failure.errors()[0]
         if first["loc"] == ("format",):
             raise GymError(f"{path} has format {json.dumps(first['input'])}, from a newer gym. Upgrade.") from None
+        if first["type"] == "extra_forbidden":
+            key = first["loc"][-1]
+            raise GymError(f"{path} uses '{key}'. Install the package that adds it, or upgrade the gym.") from None
         where = ".".join(map(str, first["loc"]))
         raise GymError(f"{path} is damaged or not the gym's ({f'{where}: ' if where else ''}{first['msg']}).") from None

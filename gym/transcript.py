@@ -1,5 +1,7 @@
 """What was said in one conversation, and why it ended."""
 
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -25,7 +27,46 @@ EndKind = Literal[
     "stopped",
 ]
 NOTICEABLE_LAG = 0.025
-_NO_FAULT = frozenset({"caller_hung_up", "agent_hung_up", "max_turns", "max_duration", "recorded"})
+
+
+@dataclass(frozen=True)
+class EndingTraits:
+    label: str
+    fault: Literal["agent", "outside"] | None = None
+    """Whose fault it is. `outside` is the network's, a model's or the gym's."""
+    cut_short: bool = False
+    """Whether what is missing might still have come."""
+    gym_leaves: bool = False
+    """Whether the line is still open, so that the gym must hang up."""
+    retried: bool = False
+    """Whether the fault may pass, so that the conversation is held once more."""
+    told_to_judge: str | None = None
+    """Where the judge needs other words than the label."""
+
+
+_outside_fault = partial(EndingTraits, fault="outside", cut_short=True)
+
+ENDINGS: dict[EndKind, EndingTraits] = {
+    "caller_hung_up": EndingTraits("The caller hung up", gym_leaves=True),
+    "agent_hung_up": EndingTraits("The agent hung up"),
+    "max_turns": EndingTraits(
+        "The caller reached its turn limit",
+        gym_leaves=True,
+        told_to_judge="The caller hung up on reaching the turn limit",
+    ),
+    "max_duration": EndingTraits("The call reached its time limit", cut_short=True, gym_leaves=True),
+    "recorded": EndingTraits("The recording ends here"),
+    "crashed": EndingTraits("The agent crashed", fault="agent"),
+    "unreachable": _outside_fault("The agent could not be reached", retried=True),
+    "refused": _outside_fault("The agent refused the call"),
+    "busy": _outside_fault("The agent was busy", retried=True),
+    "timed_out": _outside_fault("The agent did not answer in time", retried=True),
+    "unreadable": _outside_fault("The agent's answer could not be read"),
+    "caller_error": _outside_fault("The simulated caller could not go on", gym_leaves=True),
+    "gym_error": _outside_fault("The gym failed"),
+    "worker_lost": _outside_fault("The cluster lost the worker", retried=True),
+    "stopped": _outside_fault("The run was stopped", gym_leaves=True),
+}
 
 
 class Stored(BaseModel):
@@ -39,18 +80,17 @@ class Ending(Stored):
     detail: str = ""
 
     @property
+    def traits(self) -> EndingTraits:
+        return ENDINGS[self.kind]
+
+    @property
     def outside_fault(self) -> bool:
-        """Whether the network, a model or the gym ended the call: never the agent's failure."""
-        return self.kind not in _NO_FAULT and self.kind != "crashed"
+        """Whether the network, a model or the gym ended the conversation. That is never the agent's failure."""
+        return self.traits.fault == "outside"
 
     @property
     def cut_short(self) -> bool:
-        """Whether what is missing might still have come."""
-        return self.outside_fault or self.kind == "max_duration"
-
-    @property
-    def worth_retrying(self) -> bool:
-        return self.kind in ("unreachable", "busy", "timed_out", "worker_lost")
+        return self.traits.cut_short
 
 
 class ToolCall(Stored):
@@ -68,7 +108,7 @@ class ToolCall(Stored):
 
 
 class Turn(Stored):
-    """Times are seconds since the call began."""
+    """One line of the caller's, one stretch of the agent's words, or one tool call. Times count from the start."""
 
     role: Literal["caller", "agent", "tool"]
     text: str
@@ -97,7 +137,8 @@ class Turn(Stored):
 class Mark(Stored):
     """A stretch of a voice call that is worth a listen."""
 
-    kind: Literal["interruption", "talk_over", "dead_air", "false_stop"]
+    kind: str
+    """Each voice metric names the kind of its own marks."""
     start: float
     end: float
 
@@ -122,6 +163,11 @@ class Transcript(Stored):
     @property
     def agent_spoke(self) -> bool:
         return any(turn.role == "agent" and turn.text.strip() for turn in self.turns)
+
+    @property
+    def sound_measured(self) -> bool:
+        """Whether the gym held this as a voice call, which is when it measures its own pacing."""
+        return "pacing_error" in self.metrics
 
     @property
     def hides_secret(self) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 from gym.action.criteria import read_criteria
 from gym.common import redaction
 from gym.common.errors import GymError, nearest
-from gym.options import RunOptions
+from gym.options import Option, RunOptions, declared
 
 HOSTED_PROTOCOL = "layercode-hosted"
 
@@ -38,34 +38,22 @@ def paths(text: str) -> list[str]:
 
 Reader = Callable[[str], Any]
 
-OPTIONS: dict[str, tuple[str, Reader]] = {
-    "batch": ("batch", str),
-    "agent": ("agent", str),
-    "protocol": ("protocol", str),
-    "start": ("start", str),
-    "voice": ("voice", flag),
-    "store-audio": ("store_audio", flag),
-    "model": ("model", str),
-    "judge-model": ("judge_model", str),
-    "judge-criteria": ("criterion", read_criteria),
-    "judges": ("judges", names),
-    "votes": ("votes", int),
-    "tags": ("tag", names),
-    "only": ("only", names),
-    "repeat": ("repeat", int),
-    "max-turns": ("max_turns", int),
-    "concurrency": ("concurrency", int),
-    "turn-timeout": ("turn_timeout", float),
-    "timeout": ("timeout", float),
-    "budget": ("budget", float),
-    "baseline": ("baseline", paths),
-    "shard": ("shard", str),
-    "out": ("out", Path),
-    "junit": ("junit", Path),
-    "server-url": ("agent", str),
-    "layercode-agent-id": ("agent_id", str),
+_LIST_READERS: dict[str, Reader] = {"names": names, "paths": paths, "criteria": read_criteria}
+
+
+def _reader_of(option: Option) -> Reader:
+    if option.type is list:
+        return _LIST_READERS[option.use.items]
+    reader: Reader = flag if option.type is bool else option.type
+    return reader
+
+
+OPTIONS = {
+    option.use.input or option.flag.removeprefix("--"): option
+    for option in declared(RunOptions).values()
+    if option.use.in_action
 }
-"""Each input that is an option of `gym run`: its field in RunOptions, and how it is read."""
+"""The inputs that are options of `gym run`."""
 
 KEYS = {
     "openai-api-key": "OPENAI_API_KEY",
@@ -78,6 +66,7 @@ OWN: dict[str, Reader] = {
     "suite": paths,
     "personas": str,
     "merge": paths,
+    "server-url": str,
     "judge-enabled": flag,
     "fail-on-judge-failure": flag,
     "fail-on-inconclusive": flag,
@@ -93,7 +82,7 @@ OWN: dict[str, Reader] = {
     "working-directory": str,
 }
 
-READERS = {name: reader for name, (_, reader) in OPTIONS.items()} | dict.fromkeys(KEYS, str) | OWN
+READERS = {name: _reader_of(option) for name, option in OPTIONS.items()} | dict.fromkeys(KEYS, str) | OWN
 
 _EXCLUSIVE = (
     *combinations(("suite", "personas", "merge", "batch"), 2),
@@ -129,7 +118,7 @@ class Inputs:
                 os.environ[variable] = key
         for name in (*KEYS, "github-token", "layercode-agent-id"):
             redaction.remember(self.get(name, ""))
-        redaction.remember_environment()
+        redaction.remember_variables(os.environ)
 
     def check(self) -> None:
         problems = []
@@ -150,7 +139,8 @@ class Inputs:
             raise GymError(*problems)
 
     def run_options(self) -> RunOptions:
-        values = {field: self.get(name) for name, (field, _) in OPTIONS.items() if name in self.given}
+        values = {option.name: self.get(name) for name, option in OPTIONS.items() if name in self.given}
         if "server-url" in self.given:
+            values["agent"] = self.get("server-url")
             values.setdefault("protocol", HOSTED_PROTOCOL)
         return RunOptions(**values)

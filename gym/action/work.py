@@ -9,7 +9,7 @@ from gym.action.inputs import Inputs
 from gym.action.result import NO_SECRETS, StepResult
 from gym.action.runner import Runner
 from gym.action.signals import limit_patience
-from gym.cli.shared import perform
+from gym.cli.shared import perform, project_settings
 from gym.common.errors import GymError
 from gym.common.redaction import scrub
 from gym.common.text import plural
@@ -17,7 +17,7 @@ from gym.common.yaml_tree import parse_document
 from gym.engine.batch import Batch, load_selected
 from gym.engine.estimate import estimate
 from gym.engine.events import Event, RunFinished, RunStarted
-from gym.engine.plan import named_models
+from gym.engine.roles import named_models
 from gym.engine.shards import merge
 from gym.options import MergeOptions, RunOptions, Selection
 from gym.reports.terminal.summary import print_run
@@ -44,19 +44,21 @@ class Work:
 
     def do(self) -> StepResult:
         self.inputs.check()
+        # Secrets in .env must be known before ids are derived from the suite's text.
+        settings = project_settings()
         if shards := self.inputs.get("merge"):
-            return self._merge(shards, self.inputs.run_options())
+            return self._merge(shards, self.inputs.run_options(), settings)
         suite, options = ((), self.inputs.run_options()) if self.inputs.get("batch") else chosen(self.inputs)
         if not (ref := self.inputs.get("against")):
-            return self._run(suite, options)
-        files = self.inputs.get("suite") or load_selected((), options, Settings.load()).files
+            return self._run(suite, options, settings)
+        files = self.inputs.get("suite") or load_selected((), options, settings).files
         result = review(files, ref, self.inputs.get("accept-weakening"))
         lines = [result.headline, *map(_describe, result.weakenings), *result.notices]
         if result.exit_code:
             outcome = StepResult("failed", [lines[0], ACCEPT_IT, *lines[1:]])
             outcome.title = "The suite got weaker"
             return outcome
-        outcome = self._run(suite, options)
+        outcome = self._run(suite, options, settings)
         outcome.lines += lines
         return outcome
 
@@ -65,14 +67,14 @@ class Work:
             return StepResult.of(self._finished, self.inputs)
         return StepResult("cancelled", ["The step was cancelled before it had a result."])
 
-    def _run(self, suite: Suite | tuple[()], options: RunOptions) -> StepResult:
+    def _run(self, suite: Suite | tuple[()], options: RunOptions, settings: Settings) -> StepResult:
         if self.inputs.get("dry-run"):
-            return _dry_run(load_selected(suite, options, Settings.load()), options)
-        return self._perform(api.running(suite, options))
+            return _dry_run(load_selected(suite, options, settings), options, settings)
+        return self._perform(api.running(suite, options, settings))
 
-    def _merge(self, shards: list[str], options: RunOptions) -> StepResult:
+    def _merge(self, shards: list[str], options: RunOptions, settings: Settings) -> StepResult:
         merging = MergeOptions(out=options.out, junit=options.junit)
-        return self._perform(api.reported(lambda emit: merge(shards, merging, emit), merging))
+        return self._perform(api.Work(lambda _, emit: merge(shards, merging, emit), merging, settings))
 
     def _perform(self, work: api.Work) -> StepResult:
         try:
@@ -100,7 +102,6 @@ class Work:
 
 def chosen(inputs: Inputs) -> tuple[Suite, RunOptions]:
     """The suite and the options, with `judge-enabled` applied."""
-    Settings.load()  # Secrets in .env must be known before ids are derived from the suite's text.
     suite, options = _suite(inputs), inputs.run_options()
     judged = inputs.get("judge-enabled")
     has_criteria = options.criterion or options.judges or any(scenario.criteria for scenario in suite.scenarios)
@@ -130,10 +131,10 @@ def _describe(weakening: Weakening) -> str:
     return f"{weakening.file}:{weakening.line or 1}: {weakening.where}: {weakening.what}"
 
 
-def _dry_run(batch: Batch, options: RunOptions) -> StepResult:
+def _dry_run(batch: Batch, options: RunOptions, settings: Settings) -> StepResult:
     scenarios = batch.suite.scenarios
     size = f"{plural(len(scenarios), 'scenario')}, {plural(sum(it.repeat for it in scenarios), 'conversation')}."
-    cost = estimate(scenarios, named_models(options, Settings.load()))
+    cost = estimate(scenarios, named_models(options, settings))
     return StepResult(
         "valid",
         [size, *batch.outline(), str(cost), *batch.suite.notices, "This was a dry run, so no agent was called."],

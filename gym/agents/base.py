@@ -3,7 +3,7 @@
 import asyncio
 import re
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
@@ -18,6 +18,13 @@ from gym.tracing import context as tracing
 from gym.transcript import Transcript, Turn
 
 MAX_REPLY_BYTES = 4_000_000
+
+
+@dataclass(frozen=True)
+class FromEnvironment:
+    """Marks a setting that takes this variable's value where gym.yaml leaves it out."""
+
+    variable: str
 
 
 class AgentSettings(Section):
@@ -38,6 +45,25 @@ class AgentSettings(Section):
 
     billed: ClassVar[bool] = False
     """Whether calls cost money, so that a suite file cannot raise their concurrency."""
+
+    @classmethod
+    def environment_variables(cls) -> dict[str, str]:
+        """The variable behind each setting that is marked FromEnvironment."""
+        return {
+            key: mark.variable
+            for key, field in cls.model_fields.items()
+            for mark in field.metadata
+            if isinstance(mark, FromEnvironment)
+        }
+
+    @classmethod
+    def with_environment(cls, entry: dict[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
+        """`entry`, with what it leaves out taken from the environment."""
+        filled = dict(entry)
+        for key, variable in cls.environment_variables().items():
+            if cls.leaves_out(entry, key) and environment.get(variable):
+                filled[key] = environment[variable]
+        return filled
 
     def announcement(self, conversations: int, concurrency: int) -> str | None:
         """What the user must be told before the first call."""
@@ -72,11 +98,12 @@ class Call:
     turns: Sequence[Turn]
     """The transcript so far, kept current by the engine. A line is in it before `say` is called."""
     emit: Callable[[AgentEvent], None]
+    traced: bool = False
 
     @property
     def span(self) -> tracing.SpanId | None:
         """What the agent's own spans belong under just now; None with tracing off."""
-        return tracing.agent_span(self.run_id, self.id, self.turns)
+        return tracing.agent_span(self.run_id, self.id, self.turns) if self.traced else None
 
     def messages(self) -> list[dict[str, str]]:
         """The spoken history as chat messages, with one message per answer."""

@@ -18,6 +18,7 @@ from yarl import URL
 from gym.agents.base import MAX_REPLY_BYTES, Call, Connection, SettingsType
 from gym.agents.events import Fault
 from gym.common.fields import Name
+from gym.common.hosts import is_loopback
 from gym.common.redaction import public_url, remember_url
 from gym.common.text import as_json, excerpt
 from gym.tracing import context as tracing
@@ -159,7 +160,7 @@ class HttpConnection(Connection[SettingsType]):
 
 @cache
 def _proxy_for(scheme: str, host: str) -> str | None:
-    if re.fullmatch(r"localhost|127\.[\d.]+|::1", host) or urllib.request.proxy_bypass(host):
+    if is_loopback(host) or urllib.request.proxy_bypass(host):
         return None
     return urllib.request.getproxies().get(re.sub("^ws", "http", scheme))
 

@@ -1,13 +1,12 @@
 """The interface of an audio line. gym/agents/voiced.py turns any such line into an ordinary connection."""
 
-import os
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import Annotated, ClassVar, Protocol
 
 from pydantic import Field
 
-from gym.agents.base import AgentSettings, Call, Connection, SettingsType
+from gym.agents.base import AgentSettings, Call, Connection, FromEnvironment, SettingsType
 from gym.agents.events import Fault
 from gym.common.fields import YesNo
 from gym.suite.voice import SpeechModel
@@ -15,13 +14,9 @@ from gym.suite.voice import SpeechModel
 SampleRate = Annotated[int, Field(ge=8000, le=48_000, multiple_of=50)]
 
 
-def _from_environment(variable: str, default: str) -> Callable[[], SpeechModel]:
-    return lambda: SpeechModel(model=os.environ.get(variable) or default)
-
-
 class LineSettings(AgentSettings):
-    tts: SpeechModel = Field(default_factory=_from_environment("GYM_TTS", "en_US-ljspeech-medium"))
-    stt: SpeechModel = Field(default_factory=_from_environment("GYM_STT", "whisper-base"))
+    tts: Annotated[SpeechModel, FromEnvironment("GYM_TTS")] = SpeechModel(model="en_US-ljspeech-medium")
+    stt: Annotated[SpeechModel, FromEnvironment("GYM_STT")] = SpeechModel(model="whisper-base")
     store_audio: YesNo = True
 
 

@@ -6,7 +6,7 @@ import subprocess
 import threading
 import time
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -25,7 +25,7 @@ _WATCHED = 'exec 3<&0 </dev/null; (trap "" TERM; read _ <&3; kill -KILL 0) >/dev
 
 
 @asynccontextmanager
-async def started(settings: AgentSettings, log: Path) -> AsyncIterator[None]:
+async def started(settings: AgentSettings, environment: Mapping[str, str], log: Path) -> AsyncIterator[None]:
     """Run `settings.start` for the length of the block. Enter once the agent takes calls."""
     assert settings.start
     url = URL(settings.url)
@@ -35,7 +35,7 @@ async def started(settings: AgentSettings, log: Path) -> AsyncIterator[None]:
             f"Something already answers on {url.host}:{url.port}, so the run would test that, not what the start "
             "command launches. Stop it, or leave out the start command."
         )
-    process = _Process(settings, log)
+    process = _Process(settings, environment, log)
     try:
         deadline = time.monotonic() + settings.start_timeout
         sign = f"listen on port {url.port}" if address else f"print '{settings.ready_line}'"
@@ -63,7 +63,7 @@ async def _accepts(host: str, port: int) -> bool:
 
 
 class _Process:
-    def __init__(self, settings: AgentSettings, log: Path) -> None:
+    def __init__(self, settings: AgentSettings, environment: Mapping[str, str], log: Path) -> None:
         command = settings.start or ""
         self._ready_line = settings.ready_line or ""
         self.ready = not self._ready_line
@@ -77,7 +77,7 @@ class _Process:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
-            env={"PYTHONUNBUFFERED": "1", **os.environ, **settings.start_environment()},
+            env={"PYTHONUNBUFFERED": "1", **environment, **settings.start_environment()},
         )
         self.reader = threading.Thread(target=self._keep_log, args=(self.child.stdout,), daemon=True)
         self.reader.start()

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from gym.agents.base import AgentSettings, Call, Connection
 from gym.agents.line import VOICE_KEYS, AudioLine
 from gym.common import redaction
+from gym.common.environment import Environment
 from gym.common.errors import GymError, nearest
 from gym.common.fields import validate
 from gym.common.yaml_tree import Document, Location
@@ -62,6 +63,15 @@ class Agent:
     def address(self) -> str:
         return redaction.public_url(self.settings.url)
 
+    @property
+    def by_voice(self) -> bool:
+        return "audio" in self.connection.carries
+
+    @property
+    def runs_users_code(self) -> bool:
+        """Whether calling it runs code in this process that is not the gym's."""
+        return self.settings.url.lower().startswith("python:") or self.protocol not in PROTOCOLS
+
     def connect(self, call: Call) -> Connection[Any]:
         return self.connection(self.settings, call)
 
@@ -69,7 +79,7 @@ class Agent:
 def choose_agent(settings: Settings, wanted: str | None, overrides: dict[str, Any]) -> Agent:
     """`wanted` is a URL or a name from gym.yaml; `overrides` are settings given as flags."""
     named = settings.file.agents
-    wanted = wanted or settings.environment("agent") or ("default" if "default" in named else None)
+    wanted = wanted or settings.override("agent") or ("default" if "default" in named else None)
     if not wanted:
         ways = f"--agent {' or '.join(named)}" if named else "--agent URL, GYM_AGENT, or a gym.yaml here (`gym init`)"
         raise GymError(f"Say which agent to test: {ways}.")
@@ -82,7 +92,9 @@ def choose_agent(settings: Settings, wanted: str | None, overrides: dict[str, An
         hint = nearest(wanted, named) or f" gym.yaml names: {', '.join(named) or 'none'}."
         raise GymError(f"--agent '{wanted}' is neither a URL nor a name in gym.yaml.{hint}")
     entry |= {key: value for key, value in overrides.items() if value is not None}
-    return _build(entry, document, at, wanted if at else None)
+    # Another package's protocol may read variables of its own as it loads.
+    with settings.environment.exported():
+        return _build(entry, settings.environment, document, at, wanted if at else None)
 
 
 def check_agents(settings: Settings) -> None:
@@ -112,7 +124,9 @@ def _protocol_of(entry: dict[str, Any]) -> tuple[str, bool]:
     return str(entry.get("protocol") or defaults.get(scheme, "webhook")), voice
 
 
-def _build(entry: dict[str, Any], document: Document, at: Location, name: str | None) -> Agent:
+def _build(
+    entry: dict[str, Any], environment: Environment, document: Document, at: Location, name: str | None
+) -> Agent:
     url = str(entry.get("url", ""))
     scheme = url.partition(":")[0].lower()
     protocol, voice = _protocol_of(entry)
@@ -121,7 +135,7 @@ def _build(entry: dict[str, Any], document: Document, at: Location, name: str | 
     connection = connection_class(protocol, voice)
     if "audio" not in connection.carries:
         entry = {key: value for key, value in entry.items() if key not in VOICE_KEYS}
-    checked = validate(connection.Settings, entry, document, at)
+    checked = validate(connection.Settings, connection.Settings.with_environment(entry, environment), document, at)
     document.raise_problems()
     assert checked
     shown = redaction.public_url(url)

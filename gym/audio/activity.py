@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gym.audio.metrics import PAUSE, Span
 from gym.audio.pcm import AUDIBLE, WINDOW, Samples, power, stream_resampler
+from gym.checks.voice.timeline import PAUSE, Span
 
 SHORT_PAUSE = 0.2
 

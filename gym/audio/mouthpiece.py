@@ -7,8 +7,8 @@ from random import Random
 import numpy as np
 
 from gym.audio.impairments import Network
-from gym.audio.metrics import Span
 from gym.audio.pcm import FRAME, SPEECH_LEVEL, Samples, silence, to_pcm
+from gym.checks.voice.timeline import Span
 from gym.suite.voice import Voice
 
 KEY_SECONDS = 0.1

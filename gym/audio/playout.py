@@ -3,8 +3,8 @@
 from collections import deque
 from collections.abc import Callable
 
-from gym.audio.metrics import Clear
 from gym.audio.pcm import Samples, from_pcm, stream_resampler, to_pcm
+from gym.checks.voice.timeline import Clear
 
 MAX_QUEUED_SECONDS = 300
 MAX_CUES = 20_000

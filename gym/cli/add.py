@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from gym.cli.shared import Flat
+from gym.cli.shared import Flat, project_settings
 from gym.common.text import plural
 from gym.reports.terminal.screen import Screen
 from gym.tools.add.adding import AddOptions, add
@@ -19,7 +19,7 @@ def command(suite: Path = Path("personas.yaml"), /, *, options: Annotated[AddOpt
         suite: The suite file, which is made if it is missing. The default is personas.yaml.
     """
     options = options or AddOptions()
-    result = asyncio.run(add(suite, options))
+    result = asyncio.run(add(suite, options, project_settings()))
     screen = Screen(sys.stderr if options.dry_run else sys.stdout)
     if options.dry_run:
         print(as_yaml(result.entries), end="")

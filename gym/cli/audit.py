@@ -4,7 +4,7 @@ from typing import Annotated
 
 from gym.api import Work, to_completion
 from gym.audit.agents import USELESS
-from gym.cli.shared import Flat, JsonFlag, print_json
+from gym.cli.shared import Flat, JsonFlag, print_json, project_settings
 from gym.common.errors import GymError
 from gym.reports.terminal.screen import Screen
 from gym.results import Run
@@ -24,7 +24,7 @@ def command(*suite: str, options: Annotated[AuditOptions | None, Flat] = None, a
     """
     if not suite:
         raise GymError("Name a suite, as in `gym audit personas.yaml`.")
-    result = audit(suite, options or AuditOptions(), _perform)
+    result = audit(suite, options or AuditOptions(), project_settings(), _perform)
     print_audit(result, sys.stderr if as_json else sys.stdout)
     if as_json:
         print_json(to_json(result))

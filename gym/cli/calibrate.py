@@ -2,7 +2,7 @@ import asyncio
 import sys
 from pathlib import Path
 
-from gym.cli.shared import JsonFlag, print_json
+from gym.cli.shared import JsonFlag, print_json, project_settings
 from gym.common.errors import GymError
 
 
@@ -40,7 +40,8 @@ def command(
     if not labels:
         raise GymError("Name a file of labels, as in `gym calibrate labels.json`. `gym report` can save one.")
     options = JudgeOptions(votes=votes, no_cache=no_cache, concurrency=concurrency, budget=budget, out=out)
-    result = asyncio.run(calibrate(read_labels(labels, run, out), judge_model or [], options))
+    labelled = read_labels(labels, run, out)
+    result = asyncio.run(calibrate(labelled, judge_model or [], options, project_settings()))
     print_calibration(result, sys.stderr if as_json else sys.stdout)
     if as_json:
         print_json(to_json(result))

@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gym.cli.shared import perform
+from gym.cli.shared import perform, project_settings
 
 if TYPE_CHECKING:
     from gym.results import Run
@@ -23,23 +23,25 @@ def command(
         out: The folder that holds runs.
         serve: Only serve both agents, on this port, to try suites of your own on them.
     """
-    from gym.engine.plan import named_models
+    from gym.engine.roles import named_models
     from gym.options import JudgeOptions
     from gym.reports.terminal.screen import Screen
-    from gym.settings import Settings
     from gym.tools.demo import runs as demo
 
     screen = Screen(sys.stdout)
+    settings = project_settings()
     if serve is not None:
         how = "as Twilio voice webhooks" if voice else "by webhook and websocket"
-        demo.serve_forever(serve, voice, lambda url: screen.line(f"Serving {url}/good and {url}/faulty, {how}."))
+        demo.serve_forever(
+            serve, voice, settings, lambda url: screen.line(f"Serving {url}/good and {url}/faulty, {how}.")
+        )
         return 0
-    model = named_models(JudgeOptions(model=model), Settings.load())["persona"]
+    model = named_models(JudgeOptions(model=model), settings)["persona"]
     runs: list[Run] = []
     acts = demo.VOICE_ACTS if voice else demo.ACTS
     for act in acts:
         screen.line((f"── {act.title}", "bold"))
-        runs.append(perform(act.work(model, out)))
+        runs.append(perform(act.work(model, out, settings)))
         _summarise(runs[-1])
         if runs[-1].stopped:
             return runs[-1].exit_code

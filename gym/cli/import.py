@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from gym.cli.shared import JsonFlag, print_error, print_json
+from gym.cli.shared import JsonFlag, print_error, print_json, project_settings
 from gym.common.errors import GymError
 
 Names = Annotated[list[str] | None, Parameter(consume_multiple=False)]
@@ -34,20 +34,19 @@ def command(
         out: The folder that holds runs.
     """
     from gym.common.text import excerpt, plural
-    from gym.engine.events import RunFinished
-    from gym.reports.html.reporter import html_report
+    from gym.reports.html.reporter import write_or_warn
     from gym.reports.terminal.screen import Screen
-    from gym.settings import Settings
     from gym.store import to_json
     from gym.tools.importing.archive import store_run
     from gym.tools.importing.files import Importer
 
     if not file:
         raise GymError("Name a file, as in `gym import calls.jsonl`.")
-    Settings.load()
+    project_settings()  # For its secrets, which a log may hold.
     entries = Importer(messages, agent_name or [], caller_name or []).entries(file)
-    run = store_run(entries, out, protocol="import", name=excerpt(", ".join(path.name for path in file), 80))
-    html_report(RunFinished(run))
+    name = excerpt(", ".join(path.name for path in file), 80)
+    run = store_run(entries, out, protocol="import", name=name)
+    write_or_warn(run)
     unread = [verdict.reason for verdict in run.conversations if not verdict.path]
     print_error(GymError(*unread))
     screen = Screen(sys.stderr if as_json else sys.stdout)

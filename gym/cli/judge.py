@@ -14,8 +14,9 @@ def command(
     Args:
         run: A run id, a folder, a run.json or latest.
     """
-    from gym.api import reported
+    from gym.api import Work
     from gym.engine.regrade import regrade
 
     options = options or RegradeOptions()
-    return show(perform(reported(lambda emit: regrade(run, options, emit), options)), as_json)
+    work = Work(lambda settings, emit: regrade(run, options, settings, emit), options)
+    return show(perform(work), as_json)

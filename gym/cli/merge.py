@@ -13,10 +13,11 @@ def command(*run: str, options: Annotated[MergeOptions | None, Flat] = None, as_
     Args:
         run: Each shard's run id or folder, or a folder that holds them all.
     """
-    from gym.api import reported
+    from gym.api import Work
     from gym.engine.shards import merge
 
     if not run:
         raise GymError("Name the shards' runs, or a folder that holds them.")
     options = options or MergeOptions()
-    return show(perform(reported(lambda emit: merge(run, options, emit), options)), as_json)
+    work = Work(lambda _, emit: merge(run, options, emit), options)
+    return show(perform(work), as_json)

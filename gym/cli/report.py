@@ -34,7 +34,7 @@ def command(
     page = folder.path / name
     stored = folder.load_run()
     if stored.partial:
-        decide(stored)  # A run that was killed never added up its verdicts.
+        stored = decide(stored)  # A run that was killed never added up its verdicts.
     write_report(stored, page)
     Screen(sys.stdout).line(str(page))
     if sys.stdout.isatty() and not no_open and not webbrowser.open(page.resolve().as_uri()):

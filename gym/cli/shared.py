@@ -2,8 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Sequence
-from contextlib import closing, redirect_stdout, suppress
+from contextlib import redirect_stdout, suppress
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
@@ -12,9 +11,9 @@ from gym.common.errors import GymError
 from gym.options import OUTPUT
 
 if TYPE_CHECKING:
-    from gym.api import Work
-    from gym.engine.events import Listener
+    from gym.api import Followers, Work
     from gym.results import Run
+    from gym.settings import Settings
 
 MAX_PROBLEMS = 200
 
@@ -32,19 +31,29 @@ def print_error(error: GymError) -> None:
         screen.line(f"… and {len(error.args) - MAX_PROBLEMS:,} more.")
 
 
-def perform(work: "Work", listeners: "Sequence[Listener]" = ()) -> "Run":
+def project_settings() -> "Settings":
+    """The working folder's settings, with their secrets hidden from now on. `perform` does this for a run."""
+    from gym.settings import Settings
+
+    settings = Settings.load()
+    settings.hide_secrets()
+    return settings
+
+
+def perform(work: "Work", followers: "Followers" = ()) -> "Run":
     """Do the work with progress on stderr. What an in-process agent prints goes there too."""
     from gym.api import to_completion
     from gym.engine.events import RunStarted
-    from gym.reports.terminal.progress import ProgressReport
+    from gym.reports.terminal.progress import ProgressReporter
 
     def freeze_start_up_objects(event: object) -> None:
         if isinstance(event, RunStarted):
             gc.freeze()
 
     _allow_more_sockets()
-    with closing(ProgressReport(sys.stderr)) as progress, redirect_stdout(sys.stderr):
-        return to_completion(work, [progress, freeze_start_up_objects, *listeners])
+    progress = ProgressReporter(work.options, sys.stderr)
+    with redirect_stdout(sys.stderr):
+        return to_completion(work, [progress, freeze_start_up_objects, *followers])
 
 
 def show(run: "Run", as_json: bool) -> int:

@@ -2,7 +2,7 @@ import json
 import sys
 from typing import Annotated
 
-from gym.cli.shared import Flat, JsonFlag, print_json
+from gym.cli.shared import Flat, JsonFlag, print_json, project_settings
 from gym.common.errors import GymError
 from gym.options import ValidateOptions
 
@@ -19,15 +19,14 @@ def command(*suite: str, options: Annotated[ValidateOptions | None, Flat] = None
     from gym.common.text import plural
     from gym.engine.batch import load_selected
     from gym.engine.estimate import estimate
-    from gym.engine.plan import named_models
+    from gym.engine.roles import named_models
     from gym.reports.terminal.screen import Screen
-    from gym.settings import Settings
     from gym.tools.weakening.review import print_review, review
 
     options = options or ValidateOptions()
     if options.accept is not None and options.against is None:
         raise GymError("--accept goes with --against GIT_REF.")
-    settings = Settings.load()
+    settings = project_settings()
     check_agents(settings)
     models = named_models(options, settings)
     batch = load_selected(suite, options, settings)

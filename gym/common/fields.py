@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
@@ -163,6 +164,11 @@ class Section(BaseModel):
         return {str(cls.shorthand): text}
 
     @classmethod
+    def leaves_out(cls, data: dict[str, Any], key: str) -> bool:
+        """Whether `data` gives no value for this key."""
+        return data.get(key) is None or cls._left_empty(key, data[key])
+
+    @classmethod
     def _left_empty(cls, key: str, value: Any) -> bool:
         if not isinstance(value, Plain) or value not in ("", "null", "~") or key in cls.literal_keys:
             return False
@@ -174,6 +180,13 @@ class Section(BaseModel):
         if cls.shorthand:
             handler.resolve_ref_schema(schema)["type"] = ["object", "string", "number", "boolean"]
         return schema
+
+
+@dataclass(frozen=True)
+class KeysIn:
+    """Marks a value that a function reads. `section` gives a model with its keys, for the hints in errors."""
+
+    section: Callable[[], type[Section]]
 
 
 SectionType = TypeVar("SectionType", bound=BaseModel)
@@ -243,6 +256,9 @@ def _unknown_key(model: type[BaseModel], location: Location) -> str:
 
 
 def _section_in(annotation: Any) -> type[BaseModel] | None:
+    for mark in getattr(annotation, "__metadata__", ()):
+        if isinstance(mark, KeysIn):
+            return mark.section()
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return annotation
     return next(filter(None, map(_section_in, getattr(annotation, "__args__", ()))), None)

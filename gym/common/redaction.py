@@ -2,7 +2,6 @@
 
 import base64
 import json
-import os
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -27,8 +26,8 @@ def remember(secret: str) -> None:
         _secrets[:] = sorted(spellings.union(_secrets), key=len, reverse=True)
 
 
-def remember_environment() -> None:
-    for name, value in os.environ.items():
+def remember_variables(environment: Mapping[str, str]) -> None:
+    for name, value in environment.items():
         # A placeholder such as PASSWORD=postgres is also a word that agents say.
         if _SECRET_VARIABLE.search(name) and len(value) >= (8 if re.search(r"\d", value) else 12):
             remember(value.strip())

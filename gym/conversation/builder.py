@@ -19,12 +19,12 @@ from gym.agents.events import (
     TurnEnded,
 )
 from gym.common.text import as_json, well_formed
-from gym.conversation.answer import Answer
+from gym.conversation.answer import Answer, Pace
 from gym.transcript import Ending, ToolCall, Transcript, Turn
 
 MAX_TURNS = 25_000
 MAX_ANSWER_CHARACTERS = 200_000
-MAX_CALL_CHARACTERS = 20_000_000
+MAX_TRANSCRIPT_CHARACTERS = 20_000_000
 
 
 class _Utterance(NamedTuple):
@@ -38,11 +38,12 @@ class TranscriptBuilder:
         self.transcript = transcript
         self.turns = transcript.turns
         self.answer = Answer(asked=0)
+        """The answer that is now due. Others may read it, and only the builder changes it."""
         self.over = False
         self.retry_after: float | None = None
         self.last_event = "nothing"
         self._open_turn: Turn | None = None
-        self._calls: dict[str, Turn] = {}
+        self._open_tool_calls: dict[str, Turn] = {}
         self._utterances: dict[int, _Utterance] = {}
         self._timed = False
         self._stalled_when_asked = 0.0
@@ -63,6 +64,23 @@ class TranscriptBuilder:
         self._timed = False
         self._stalled_when_asked = stalled
 
+    def restart_wait(self, now: float) -> None:
+        """Give the answer that is due its whole time again, counting from now."""
+        self.answer.asked = now
+
+    def take_answer_as_over(self, pace: Pace) -> None:
+        """The caller goes on. If the answer's words are not known yet, that is a guess, to be checked once they are."""
+        answer = self.answer
+        answer.guessed_over = pace if answer.unread and not answer.speaking else None
+
+    def mark_interrupted(self) -> None:
+        if self.turns and self.turns[-1].role == "agent":
+            self.turns[-1].interrupted = True
+
+    def close(self) -> None:
+        """Keep the ending as it is, whatever the agent does from now on."""
+        self.over = True
+
     def end(self, ending: Ending) -> None:
         """The first cause stands."""
         if not self.over:
@@ -70,7 +88,7 @@ class TranscriptBuilder:
             self.transcript.ended = ending.model_copy(update={"detail": well_formed(ending.detail)})
 
     def take(self, event: AgentEvent, now: float, stalled: float = 0) -> None:
-        if len(self.turns) > MAX_TURNS or self._size > MAX_CALL_CHARACTERS:
+        if len(self.turns) > MAX_TURNS or self._size > MAX_TRANSCRIPT_CHARACTERS:
             event = Fault("unreadable", "The agent sent more than a transcript can hold.")
         match event:
             case Said():
@@ -82,7 +100,7 @@ class TranscriptBuilder:
             case Heard():
                 self._heard(event)
             case CallerFinished():
-                self.answer.asked, self.answer.first_words, self.answer.overlapped = now, None, self.answer.begun
+                self._caller_finished(now)
             case ToolCalled():
                 self._tool_called(event, now)
             case ToolReturned():
@@ -90,7 +108,8 @@ class TranscriptBuilder:
             case Noted():
                 self.transcript.metadata |= self._storable(event.metadata)
             case TurnEnded():
-                self.answer.marked, self.answer.last_event = True, now
+                self.answer.marked = True
+                self.answer.last_event = now
             case HungUp():
                 self.end(Ending(kind="agent_hung_up"))
             case Fault():
@@ -103,7 +122,9 @@ class TranscriptBuilder:
             detail = f"The agent's answer went past the limit of {MAX_ANSWER_CHARACTERS:,} characters."
             self.end(Ending(kind="unreadable", detail=detail))
             return
-        answer.replied, answer.last_event, self.last_event = True, now, "text"
+        answer.replied = True
+        answer.last_event = now
+        self.last_event = "text"
         text = said.text if said.delta else f" {said.text.strip()}".rstrip()
         if self._open_turn is None:
             if not text.strip():
@@ -117,7 +138,14 @@ class TranscriptBuilder:
         self._open_turn.end = now
         self._size += len(text)
         answer.text += text
-        answer.marked, answer.spoke_after_tool = False, True
+        answer.marked = False
+        answer.spoke_after_tool = True
+
+    def _caller_finished(self, now: float) -> None:
+        """A spoken line is over. Whatever the agent has said since it began was said over it."""
+        self.answer.overlapped = self.answer.begun
+        self.answer.asked = now
+        self.answer.first_words = None
 
     def _time(self, turn: Turn, now: float, stalled: float) -> None:
         if self._timed:
@@ -125,21 +153,27 @@ class TranscriptBuilder:
 
     def _speaking(self, event: Speaking) -> None:
         """The turn takes its place now, though its words may come only after the caller has cut in."""
-        answer, opens_turn = self.answer, self._open_turn is None
+        answer = self.answer
+        opens_turn = self._open_turn is None
         if self._open_turn is None:
             self._open_turn = Turn(role="agent", text="", start=round(event.start, 3))
             self.turns.append(self._open_turn)
         self._utterances[event.utterance] = _Utterance(self._open_turn, answer, opens_turn)
         if answer.first_words is None:
             answer.first_words = event.start
-        answer.speaking, answer.last_event, answer.spoke_after_tool = True, event.start, True
+        answer.speaking = True
+        answer.last_event = event.start
+        answer.spoke_after_tool = True
         answer.unread += 1
         self.last_event = "speech that has not stopped"
 
     def _spoke(self, event: Spoke) -> None:
         turn, answer, opens_turn = self._utterances[event.utterance]
-        turn.start, turn.end = round(event.start if opens_turn else turn.start, 3), round(event.end, 3)
-        answer.speaking, answer.last_event = False, max(event.end, answer.last_event or 0)
+        if opens_turn:
+            turn.start = round(event.start, 3)
+        turn.end = round(event.end, 3)
+        answer.speaking = False
+        answer.last_event = max(event.end, answer.last_event or 0)
         if answer is self.answer:
             self.last_event = "speech"
 
@@ -148,36 +182,39 @@ class TranscriptBuilder:
         answer.unread -= 1
         if event.text:
             turn.text = f"{turn.text} {event.text}".lstrip()
-            answer.text, answer.replied = f"{answer.text} {event.text}", True
+            answer.text = f"{answer.text} {event.text}"
+            answer.replied = True
             self._size += len(event.text)
         elif answer is self.answer and not answer.begun:
             self.last_event = "a sound with no words in it"
         self._review(answer)
 
     def _review(self, answer: Answer) -> None:
-        """This outranks an ending that has already come, as all that followed is in doubt."""
+        """End the conversation if the caller left this answer too soon. That outranks any earlier ending."""
         if answer.left_too_soon:
             detail = "Speech recognition fell behind, and the caller went on too soon. Lower --concurrency."
             self.over, self.transcript.ended = True, Ending(kind="gym_error", detail=detail)
 
     def _tool_called(self, event: ToolCalled, now: float) -> None:
         tool = ToolCall(name=well_formed(event.name), args=self._storable(event.args))
-        self._calls[event.id] = Turn(role="tool", text=tool.describe(), start=now, end=now, tool=tool)
-        self.turns.append(self._calls[event.id])
+        self._open_tool_calls[event.id] = Turn(role="tool", text=tool.describe(), start=now, end=now, tool=tool)
+        self.turns.append(self._open_tool_calls[event.id])
         self._open_turn = None
         self.answer.pending_tools.add(event.id)
-        self.answer.last_event, self.answer.spoke_after_tool = now, False
+        self.answer.last_event = now
+        self.answer.spoke_after_tool = False
         self.last_event = f"a call to {tool.name} with no result"
 
     def _tool_returned(self, event: ToolReturned, now: float) -> None:
-        if event.id not in self._calls:
+        if event.id not in self._open_tool_calls:
             self._tool_called(ToolCalled(event.id, "unknown"), now)
-        turn = self._calls.pop(event.id)
+        turn = self._open_tool_calls.pop(event.id)
         assert turn.tool
         turn.tool.result, turn.tool.error = self._storable(event.result), event.error
         turn.text, turn.end = turn.tool.describe(), now
         self.answer.pending_tools.discard(event.id)
-        self.answer.last_event, self.last_event = now, f"the result of {turn.tool.name}"
+        self.answer.last_event = now
+        self.last_event = f"the result of {turn.tool.name}"
 
     def _storable(self, value: Any) -> Any:
         """Whatever an agent reports, as JSON data that can be written."""

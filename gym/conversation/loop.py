@@ -5,7 +5,7 @@ import uuid
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from random import Random
@@ -15,16 +15,15 @@ from gym.agents.base import Call
 from gym.agents.events import AgentEvent, Fault
 from gym.agents.mocks.server import MockServer
 from gym.agents.registry import Agent
-from gym.callers.base import Caller, Move
+from gym.callers.base import Caller, Leave, Move
 from gym.callers.mishearing import mishear
+from gym.checks.base import Check
+from gym.checks.scope import Scope
 from gym.common.user_code import describe
 from gym.conversation.answer import Pace, spoken_within
 from gym.conversation.builder import TranscriptBuilder
 from gym.conversation.stalls import StallWatch
-from gym.engine.events import Listener, TurnTaken
-from gym.grading import checks
 from gym.llm.base import ModelError
-from gym.suite.checks import Check
 from gym.suite.schema import Scenario, Step
 from gym.transcript import Ending, Transcript, Turn
 
@@ -35,23 +34,19 @@ HANG_UP_WAIT = 3
 HURRIED_HANG_UP_WAIT = 0.5
 
 
-@dataclass
-class Stage:
+@dataclass(frozen=True)
+class RunContext:
     """What the conversations of a run share."""
 
     run_id: str
-    turn_timeout: float
-    emit: Listener
     stalls: StallWatch
-    idle: Counter[str] = field(default_factory=Counter)
-    """Milliseconds spent on waits that a setting would end, by kind."""
+    traced: bool
+    on_turn: Callable[[str, Turn], None]
+    """Called with the scenario's id and each turn."""
 
 
 class Conversation:
-    def __init__(self, scenario: Scenario, trial: int, agent: Agent, caller: Caller, stage: Stage) -> None:
-        self.scenario = scenario
-        self.caller = caller
-        self.stage = stage
+    def __init__(self, scenario: Scenario, trial: int, agent: Agent, caller: Caller, context: RunContext) -> None:
         self.transcript = Transcript(
             id=str(uuid.uuid4()),
             scenario=scenario.id,
@@ -59,31 +54,53 @@ class Conversation:
             started=datetime.now(UTC).isoformat(timespec="milliseconds"),
             ended=Ending(kind="stopped", detail="The run stopped before this conversation ended."),
         )
-        self.recording = TranscriptBuilder(self.transcript)
         self.files: dict[str, bytes] = {}
+        """What to store beside the transcript, by name."""
+        self.idle: Counter[str] = Counter()
+        """Milliseconds spent on waits that a setting would end, by kind."""
+        self._scenario = scenario
+        self._caller = caller
+        self._context = context
+        self._by_voice = agent.by_voice
+        self._turn_timeout = agent.settings.turn_timeout
+        self._builder = TranscriptBuilder(self.transcript)
         self._began = monotonic()
-        self._news = asyncio.Event()
-        self._announced = 0
-        mocks = self._mocks = MockServer(scenario, agent.settings, self._on_event)
-        call = Call(self.transcript.id, stage.run_id, mocks.scenario, trial, self.transcript.turns, mocks.desk.report)
-        self.connection = agent.connect(call)
+        self._event_came = asyncio.Event()
+        self._turns_announced = 0
+        self._mocks = MockServer(scenario, agent.settings, self._on_event)
+        self._connection = agent.connect(
+            Call(
+                id=self.transcript.id,
+                run_id=context.run_id,
+                scenario=self._mocks.scenario,
+                trial=trial,
+                turns=self.transcript.turns,
+                emit=self._mocks.served.report,
+                traced=context.traced,
+            )
+        )
+
+    @property
+    def retry_after(self) -> float | None:
+        """Seconds for which a busy agent asked to be left alone."""
+        return self._builder.retry_after
 
     async def hold(self) -> None:
-        """Talk until the call ends. The transcript is whole afterwards, even on cancellation."""
-        limit = asyncio.timeout(self.scenario.max_duration)
+        """Talk until the conversation ends. The transcript is whole afterwards, even on cancellation."""
+        limit = asyncio.timeout(self._scenario.max_duration)
         try:
             async with limit:
                 await self._talk()
         except Fault as fault:
             self._on_event(fault)
         except ModelError as error:
-            self.recording.end(Ending(kind="caller_error", detail=f"The simulated caller could not go on: {error}"))
+            self._builder.end(Ending(kind="caller_error", detail=f"The simulated caller could not go on: {error}"))
         except Exception as error:
             if limit.expired():
-                detail = f"The call reached its max_duration of {self.scenario.max_duration:g} s."
-                self.recording.end(Ending(kind="max_duration", detail=detail))
+                detail = f"The call reached its max_duration of {self._scenario.max_duration:g} s."
+                self._builder.end(Ending(kind="max_duration", detail=detail))
             else:
-                self.recording.end(Ending(kind="gym_error", detail=f"The gym failed: {describe(error)}"))
+                self._builder.end(Ending(kind="gym_error", detail=f"The gym failed: {describe(error)}"))
         finally:
             await self._leave()
 
@@ -91,180 +108,224 @@ class Conversation:
         await self._mocks.open()
         await self._connect()
         await self._hear_greeting()
-        while not self.recording.over:
-            self._announce()
-            move = await self.caller.next_move(self.transcript.turns)
-            if not isinstance(move, str) and not self.recording.over:
+        while not self._builder.over:
+            self._announce_turns()
+            move = await self._caller.next_move(self.transcript.turns)
+            if not isinstance(move, Move):
+                await self._end_as(move)
+                continue
+            # The agent may have hung up while the caller was thinking.
+            if not self._builder.over:
                 await self._make(move)
-            if isinstance(move, str) or move.step.hang_up:
-                await self._listen_for([check for check in self.scenario.checks if check.ends_call], None)
-                self.recording.end(Ending(kind=move if isinstance(move, str) else "caller_hung_up"))
+            if move.step.hang_up:
+                await self._end_as("caller_hung_up")
+
+    async def _end_as(self, kind: Leave) -> None:
+        """The caller leaves, but first lets an agent hang up that a check expects to."""
+        await self._listen_for([check for check in self._scenario.checks if check.needs == "ending"], None)
+        self._builder.end(Ending(kind=kind))
 
     async def _connect(self) -> None:
         try:
-            async with asyncio.timeout(self.stage.turn_timeout):
-                await self.connection.open()
+            async with asyncio.timeout(self._turn_timeout):
+                await self._connection.open()
         except TimeoutError:
-            late = Fault("timed_out", f"The agent did not take the call in {self.stage.turn_timeout:g} s.")
-            raise self.connection.why_silent() or late from None
+            late = Fault("timed_out", f"The agent did not take the call in {self._turn_timeout:g} s.")
+            raise self._connection.why_silent() or late from None
 
     async def _hear_greeting(self) -> None:
-        connection, answer = self.connection, self.recording.answer
-        answer.asked = self._now()
-        if connection.greets == "maybe" and not connection.agent_first:
-            if (self.scenario.first or connection.settings.first) == "caller":
-                return
-            wait = min(GREETING_WAIT, self.stage.turn_timeout)
-            if not await self._until(lambda: answer.last_event is not None, answer.asked + wait):
-                self.stage.idle["greeting"] += round(wait * 1000)
-                return
-        if connection.greets != "no":
+        connection = self._connection
+        self._builder.restart_wait(self._now())
+        if connection.greets == "no":
+            return
+        if connection.greets == "yes" or connection.agent_first or await self._greeting_comes():
             await self._hear_answer()
+
+    async def _greeting_comes(self) -> bool:
+        """For an agent that may or may not speak first: wait a while to see."""
+        if (self._scenario.first or self._connection.settings.first) == "caller":
+            return False
+        answer = self._builder.answer
+        wait = min(GREETING_WAIT, self._turn_timeout)
+        if await self._wait_until(lambda: answer.last_event is not None, answer.asked + wait):
+            return True
+        self.idle["greeting"] += round(wait * 1000)
+        return False
 
     async def _make(self, move: Move) -> None:
         step = move.step
         if step.wait is not None:
             await self._stay_silent(step.wait, move.source)
         elif step.say or step.audio or step.dtmf:
+            if step.interrupt is not None:
+                await self._interrupt(step.interrupt)
             await self._send(step, move.source)
             await self._hear_answer()
         await self._listen_for(step.expect, move.source)
 
+    async def _interrupt(self, seconds_in: float) -> None:
+        """Cut the agent off, unless the caller has heard its whole answer by now."""
+        answer = self._builder.answer
+        said = answer.text.strip()
+        heard = spoken_within(said, seconds_in) if self._connection.read_aloud else said
+        if heard != said or not answer.marked:
+            await self._connection.interrupt(heard)
+            self._builder.mark_interrupted()
+
     async def _send(self, step: Step, source: str | None) -> None:
-        answer = self.recording.answer
-        said = heard = answer.text.strip()
-        if step.interrupt is not None and self.connection.read_aloud:
-            heard = spoken_within(said, step.interrupt)
-        if step.interrupt is not None and (heard != said or not answer.marked):
-            await self.connection.interrupt(heard)
-            if self.transcript.turns and self.transcript.turns[-1].role == "agent":
-                self.transcript.turns[-1].interrupted = True
         if step.dtmf:
             self._act(Turn(role="caller", text=f"(presses {step.dtmf})", action="dtmf", source=source))
-            await self.connection.press(step.dtmf)
-        else:
-            meant = sent = step.say or "(plays a recording)"
-            if not self._by_voice and (chance := self.scenario.voice.but(step.voice).mishear):
-                sent = mishear(meant, chance, self._random)
-            self._act(Turn(role="caller", text=sent, intended=meant if sent != meant else None, source=source))
-            await self.connection.say(sent)
-
-    @property
-    def _by_voice(self) -> bool:
-        return "audio" in self.connection.carries
+            await self._connection.press(step.dtmf)
+            return
+        meant = sent = step.say or "(plays a recording)"
+        if not self._by_voice and (chance := self._scenario.voice.but(step.voice).mishear):
+            sent = mishear(meant, chance, self._random)
+        self._act(Turn(role="caller", text=sent, intended=meant if sent != meant else None, source=source))
+        await self._connection.say(sent)
 
     @cached_property
     def _random(self) -> Random:
-        return self.scenario.voice.random(self.scenario.id, self.transcript.trial)
+        return self._scenario.voice.random(self._scenario.id, self.transcript.trial)
 
     async def _stay_silent(self, seconds: float, source: str | None) -> None:
         """A script stays silent for the whole time; a persona, until the agent comes back."""
         self._act(Turn(role="caller", text="(stays silent)", action="wait", source=source))
-        answer = self.recording.answer
-        if source or self.connection.open_ended:
-            await self._until(lambda: not source and answer.begun, self._now() + seconds)
+        answer = self._builder.answer
+        if source:
+            await self._wait_until(lambda: False, self._now() + seconds)
+        elif self._connection.open_ended:
+            await self._wait_until(lambda: answer.begun, self._now() + seconds)
         if answer.begun:
-            answer.asked = self._now()
+            self._builder.restart_wait(self._now())
             await self._hear_answer()
 
     def _act(self, turn: Turn) -> None:
         turn.start = turn.end = self._now()
-        self.recording.caller_acts(turn, self.stage.stalls.total())
-        self._announce()
+        self._builder.caller_acts(turn, self._context.stalls.total())
+        self._announce_turns()
 
     async def _hear_answer(self) -> None:
-        answer, cut_in = self.recording.answer, self.caller.interrupts_after()
-        settle = None if self.connection.marks_turns else self.connection.settings.settle
-        pace = Pace(self.stage.turn_timeout, settle, self.scenario.caller_needs_model or bool(self.scenario.conditions))
-        while not self.recording.over:
-            ends, now = answer.ends_at(pace), self._now()
-            # By voice, there is nothing to cut into while the agent pauses.
-            going_on = answer.speaking if self._by_voice else not answer.marked
-            if cut_in is not None and answer.first_words is not None and going_on:
-                ends = answer.first_words + cut_in
-            if ends is not None and ends <= now:
-                if not answer.marked and cut_in is None and not self._by_voice:
-                    self.stage.idle["settle"] += round((pace.settle or 0) * 1000)
-                answer.guessed_over = pace if answer.unread and not answer.speaking else None
+        """Return when the answer is over, or it is time for the caller to cut in. Raises Fault if none comes."""
+        answer = self._builder.answer
+        pace = self._pace()
+        cut_in_after = self._caller.interrupts_after()
+        while not self._builder.over:
+            now = self._now()
+            leave_at = self._leave_answer_at(pace, cut_in_after)
+            if leave_at is not None and leave_at <= now:
+                self._builder.take_answer_as_over(pace)
+                if pace.settle and not answer.marked and cut_in_after is None and not self._by_voice:
+                    self.idle["settle"] += round(pace.settle * 1000)
                 break
-            if now >= (deadline := answer.times_out_at(pace)):
-                raise (None if answer.replied else self.connection.why_silent()) or self._timed_out()
-            await self._wait_for_news(min(deadline, ends or deadline) - now)
-        if not answer.replied and (fault := self.connection.why_silent()):
+            deadline = answer.times_out_at(pace)
+            if now >= deadline:
+                raise self._unreadable_answer() or self._timed_out()
+            await self._wait_for_event(min(deadline, leave_at or deadline) - now)
+        if fault := self._unreadable_answer():
             raise fault
 
-    def _timed_out(self) -> Fault:
-        lines = sum(turn.role == "caller" for turn in self.transcript.turns)
-        what = f"its answer to the caller's turn {lines}" if lines else "its greeting"
-        never_marked = self.recording.answer.replied and getattr(self.connection.settings, "end_of_turn", None)
-        return Fault(
-            "timed_out",
-            f"The agent did not {'finish' if self.recording.answer.begun else 'give'} {what} "
-            f"within {self.stage.turn_timeout:g} s (--turn-timeout). Last received: {self.recording.last_event}."
-            + (" Nothing matched `end_of_turn`." if never_marked else ""),
+    def _pace(self) -> Pace:
+        return Pace(
+            turn_timeout=self._turn_timeout,
+            settle=None if self._connection.marks_turns else self._connection.settings.settle,
+            needs_words=self._scenario.caller_needs_model or bool(self._scenario.conditions),
         )
 
+    def _leave_answer_at(self, pace: Pace, cut_in_after: float | None) -> float | None:
+        """When the caller goes on if nothing more comes; None while more must come."""
+        answer = self._builder.answer
+        # By voice, there is nothing to cut into while the agent pauses.
+        going_on = answer.speaking if self._by_voice else not answer.marked
+        if cut_in_after is not None and answer.first_words is not None and going_on:
+            return answer.first_words + cut_in_after
+        return answer.ends_at(pace)
+
+    def _unreadable_answer(self) -> Fault | None:
+        """Why no reply was heard, if the connection got something that it could not read."""
+        return None if self._builder.answer.replied else self._connection.why_silent()
+
+    def _timed_out(self) -> Fault:
+        answer = self._builder.answer
+        lines = sum(turn.role == "caller" for turn in self.transcript.turns)
+        what = f"its answer to the caller's turn {lines}" if lines else "its greeting"
+        detail = (
+            f"The agent did not {'finish' if answer.begun else 'give'} {what} "
+            f"within {self._turn_timeout:g} s (--turn-timeout). Last received: {self._builder.last_event}."
+        )
+        if answer.replied and getattr(self._connection.settings, "end_of_turn", None):
+            detail += " Nothing matched `end_of_turn`."
+        return Fault("timed_out", detail)
+
     async def _listen_for(self, expected: list[Check], source: str | None) -> None:
-        """Give what is still missing a bounded time to come, where the agent can go on unasked."""
+        """Give what these checks still miss a bounded time to come, where the agent can go on unasked."""
 
         def nothing_missing() -> bool:
-            scope = checks.scope_of(self.transcript, source)
-            results = [checks.evaluate(check, scope) for check in expected] if scope else []
-            return not any(result and result.missing for result in results)
+            scope = Scope.of(self.transcript, source)
+            return scope is None or not any(check.evaluate(scope).missing for check in expected)
 
-        if self.connection.open_ended and self.caller.interrupts_after() is None and not nothing_missing():
-            answer = self.recording.answer
-            heard = answer.last_event
-            await self._until(nothing_missing, self._now() + min(PATIENCE, self.stage.turn_timeout))
-            if answer.last_event != heard and not self.connection.marks_turns:
-                answer.asked = self._now()
-                await self._hear_answer()
+        about_to_cut_in = self._caller.interrupts_after() is not None
+        if not self._connection.open_ended or about_to_cut_in or nothing_missing():
+            return
+        answer = self._builder.answer
+        last_event = answer.last_event
+        await self._wait_until(nothing_missing, self._now() + min(PATIENCE, self._turn_timeout))
+        if answer.last_event != last_event and not self._connection.marks_turns:
+            # More came, so hear it to its end.
+            self._builder.restart_wait(self._now())
+            await self._hear_answer()
 
-    async def _until(self, done: Callable[[], bool], deadline: float) -> bool:
-        while not (done() or self.recording.over):
+    async def _wait_until(self, done: Callable[[], bool], deadline: float) -> bool:
+        """Returns False if the deadline came first. The conversation's end counts as done."""
+        while not (done() or self._builder.over):
             if (left := deadline - self._now()) <= 0:
                 return False
-            await self._wait_for_news(left)
+            await self._wait_for_event(left)
         return True
 
-    async def _wait_for_news(self, seconds: float) -> None:
-        self._news.clear()
-        timer = asyncio.get_running_loop().call_later(max(seconds, 0.001), self._news.set)
+    async def _wait_for_event(self, seconds: float) -> None:
+        self._event_came.clear()
+        timer = asyncio.get_running_loop().call_later(max(seconds, 0.001), self._event_came.set)
         try:
-            await self._news.wait()
+            await self._event_came.wait()
         finally:
             timer.cancel()
 
     async def _leave(self) -> None:
-        recording, transcript = self.recording, self.transcript
-        recording.over = True
+        """Hang up, close and finish the transcript. Each step runs even if the one before it is cancelled."""
+        self._builder.close()
         try:
-            if transcript.ended.kind in ("caller_hung_up", "max_turns", "max_duration", "stopped", "caller_error"):
-                recording.expect_answer(self._now())
-                with suppress(Exception):
-                    async with asyncio.timeout(HURRIED_HANG_UP_WAIT if transcript.ended.cut_short else HANG_UP_WAIT):
-                        await self.connection.hang_up()
+            if self.transcript.ended.traits.gym_leaves:
+                await self._hang_up()
         finally:
-            transcript.duration = self._now()
+            self.transcript.duration = self._now()
             try:
                 with suppress(Exception):
-                    await self.connection.close()
+                    await self._connection.close()
             finally:
-                self._mocks.close()
-                transcript.tools_visible = self.connection.sees_tools or self._mocks.desk.agent_reports_tools
-                self.files = self.connection.finish(transcript)
-                self._mocks.desk.detach()
-                recording.tidy()
-                self._announce()
+                self._finish_transcript()
+
+    async def _hang_up(self) -> None:
+        self._builder.expect_answer(self._now())
+        with suppress(Exception):
+            async with asyncio.timeout(HURRIED_HANG_UP_WAIT if self.transcript.ended.cut_short else HANG_UP_WAIT):
+                await self._connection.hang_up()
+
+    def _finish_transcript(self) -> None:
+        self._mocks.close()
+        self.transcript.tools_visible = self._connection.sees_tools or self._mocks.served.agent_reports_tools
+        self.files = self._connection.finish(self.transcript)
+        self._mocks.served.detach()
+        self._builder.tidy()
+        self._announce_turns()
 
     def _on_event(self, event: AgentEvent) -> None:
-        self.recording.take(event, self._now(), self.stage.stalls.total())
-        self._news.set()
+        self._builder.take(event, self._now(), self._context.stalls.total())
+        self._event_came.set()
 
-    def _announce(self) -> None:
-        for turn in self.transcript.turns[self._announced :]:
-            self.stage.emit(TurnTaken(self.scenario.id, turn))
-        self._announced = len(self.transcript.turns)
+    def _announce_turns(self) -> None:
+        for turn in self.transcript.turns[self._turns_announced :]:
+            self._context.on_turn(self._scenario.id, turn)
+        self._turns_announced = len(self.transcript.turns)
 
     def _now(self) -> float:
         return round(monotonic() - self._began, 3)

@@ -1,43 +1,53 @@
-"""Where a run's calls are held: in this process, or on a cluster."""
+"""Where a run's conversations are held. The one here uses this process; cluster/ has another."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
+from collections import Counter
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from typing import Protocol
 
 from gym.agents.registry import Agent
 from gym.callers.base import Caller
-from gym.conversation.builder import TranscriptBuilder
-from gym.conversation.loop import Conversation, Stage
+from gym.common.environment import Environment
+from gym.conversation.loop import Conversation, RunContext
 from gym.suite.schema import Scenario
 from gym.transcript import Transcript
 
 
-class Held(Protocol):
-    """What a trial needs of a conversation."""
+class HeldConversation(Protocol):
+    """What a trial needs of a conversation, wherever it is held. `Conversation` says what each part means."""
 
     transcript: Transcript
-    recording: TranscriptBuilder
     files: dict[str, bytes]
+    idle: Counter[str]
+
+    @property
+    def retry_after(self) -> float | None: ...
 
     async def hold(self) -> None: ...
 
 
-class Venue:
-    """This process."""
-
+class Executor(Protocol):
     def prepare(self, agent: Agent, scenarios: Sequence[Scenario]) -> AbstractAsyncContextManager[None]:
-        """Wraps all calls to one agent. Raises GymError for what would spoil every one of them."""
-        return agent.connection.prepare(agent.settings, scenarios)
+        """Wraps all conversations with one agent. Raises GymError for what would spoil every one of them."""
 
-    def conversation(self, scenario: Scenario, trial: int, agent: Agent, caller: Caller, stage: Stage) -> Held:
-        return Conversation(scenario, trial, agent, caller, stage)
+    def conversation(
+        self, scenario: Scenario, trial: int, agent: Agent, caller: Caller, context: RunContext
+    ) -> HeldConversation: ...
 
 
-def venue_at(
-    cluster: str | None, agents: Sequence[Agent], notice: Callable[[str], None]
-) -> AbstractAsyncContextManager[Venue]:
-    if cluster is None:
-        return nullcontext(Venue())
-    from gym.engine.cluster.joining import joined
+class LocalExecutor:
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
 
-    return joined(cluster, agents, notice)
+    @asynccontextmanager
+    async def prepare(self, agent: Agent, scenarios: Sequence[Scenario]) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            # The libraries that a protocol sets up, such as those for speech, read their own variables.
+            with self._environment.exported():
+                await stack.enter_async_context(agent.connection.prepare(agent.settings, scenarios))
+            yield
+
+    def conversation(
+        self, scenario: Scenario, trial: int, agent: Agent, caller: Caller, context: RunContext
+    ) -> HeldConversation:
+        return Conversation(scenario, trial, agent, caller, context)

@@ -1,103 +1,146 @@
-"""A whole run, from its plan to its record."""
+"""A whole run, from its plan to its result."""
 
-from collections import Counter
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 
-from gym.conversation.loop import Stage
+from gym.conversation.loop import RunContext
 from gym.conversation.stalls import StallWatch
-from gym.engine import advice
-from gym.engine.baseline import attach_baseline
-from gym.engine.events import Announced, Listener
-from gym.engine.executor import Venue, venue_at
-from gym.engine.extra_trials import settle_doubts
-from gym.engine.plan import Plan, judge_for
-from gym.engine.resume import TO_FINISH, remaining, reopen
-from gym.engine.session import Session
+from gym.engine.advice import Advice
+from gym.engine.baseline import with_baseline
+from gym.engine.events import Announced, Listener, TurnTaken
+from gym.engine.executor import Executor, LocalExecutor
+from gym.engine.plan import Plan
+from gym.engine.resume import Resumed
+from gym.engine.roles import judge_for
+from gym.engine.scheduler import Scheduler
 from gym.engine.shards import conversations_of, parse_shard
 from gym.engine.slots import Together
-from gym.engine.trial import Cast, Trial
+from gym.engine.trial import Trial, TrialSetup
+from gym.engine.writer import RunWriter
 from gym.llm.models import Models
 from gym.results import Run
+from gym.stats.gate import extra_trials
 from gym.suite.schema import Scenario
+from gym.tracing.switches import Switches
+
+PlannedTrial = tuple[Scenario, int]
 
 
 async def execute(plan: Plan, emit: Listener) -> Run:
-    run, scenarios, options = _new_record(plan), plan.suite.scenarios, plan.options
-    planned = conversations_of(scenarios, run.shard)
-    folder, earlier = reopen(options.resume, plan, run) if options.resume else (None, None)
-    if options.baseline and not earlier:
-        attach_baseline(run, options.baseline, options.out)
-    session = Session(run, options, emit, plan.default_concurrency())
-    plan.batch.refuse_oversized_sets(session.concurrency)
+    options, scenarios, environment = plan.options, plan.suite.scenarios, plan.settings.environment
+    heading = _heading(plan)
+    planned = conversations_of(scenarios, heading.shard)
+    resumed = Resumed.find(options.resume, plan, heading) if options.resume else None
+    if resumed:
+        heading = resumed.heading
+    elif options.baseline:
+        heading, _ = with_baseline(heading, options.baseline, options.out)
+
+    # Legs start together, so a batch that has them cannot be resumed.
+    writer = RunWriter(heading, options.out, emit, None if plan.batch.sets else plan.resume_command)
+    scheduler = Scheduler(writer, plan.concurrency, options.timeout)
+    plan.batch.refuse_oversized_sets(scheduler.concurrency)
+
     async with AsyncExitStack() as stack:
-        models = await stack.enter_async_context(Models(session.stop, options.budget))
+        # What can still be refused is opened before the run gets a folder.
+        models = await stack.enter_async_context(Models(environment, scheduler.stop, options.budget))
         opened = {role: models.open(name) for role, name in plan.models.items()}
         # With no criteria, the persona's model is the one to ask about the caller's slips.
         judge = judge_for(opened.get("judge") or opened["persona"], options) if opened else None
-        agents = [agent for agent, _ in plan.casting()]
-        venue = await stack.enter_async_context(venue_at(options.cluster, agents, session.notice))
-        stack.enter_context(session.recording(scenarios, folder))
-        if not plan.batch.sets:
-            session.how_to_resume = f"{TO_FINISH} {plan.command()} --resume {run.id}"
-        for notice in (*plan.suite.notices, *models.notices):
-            session.notice(notice)
-        await _ready_agents(plan, planned, session, venue, stack)
-        stalls, idle = stack.enter_context(StallWatch()), Counter[str]()
-        casts: dict[str, Cast] = {}
-        for agent, its_scenarios in plan.casting():
-            stage = Stage(run.id, agent.settings.turn_timeout, emit, stalls, idle)
-            cast = Cast(agent, opened.get("persona"), judge, stage, venue)
-            casts |= dict.fromkeys((it.id for it in its_scenarios), cast)
-        trials = _trials(planned, casts, plan.batch.sets)
-        await session.play(remaining(trials, earlier, session) if earlier else trials)
-        await settle_doubts(session, scenarios, casts)
-        for notice in (
-            *advice.about_waits(run, idle),
-            *advice.about_crashes(run),
-            *advice.about_banned_tools(run, scenarios, session.tools_seen),
-        ):
-            session.notice(notice)
-    return run
+        executor = await stack.enter_async_context(_executor(plan, writer))
+
+        stack.enter_context(writer.open(scenarios, resumed.folder if resumed else None))
+        for notice in (*scheduler.notices, *plan.suite.notices, *models.notices):
+            writer.notice(notice)
+        _announce(plan, planned, scheduler.concurrency, emit)
+        if plan.runs_users_code:
+            stack.enter_context(environment.exported())
+        await stack.enter_async_context(_agents_ready(plan, executor, writer))
+
+        context = RunContext(
+            run_id=writer.folder.path.name,
+            stalls=stack.enter_context(StallWatch()),
+            traced=Switches(environment).enabled,
+            on_turn=lambda scenario, turn: emit(TurnTaken(scenario, turn)),
+        )
+        agents = {scenario.id: each.agent for each in plan.assignments for scenario in each.scenarios}
+        setup = TrialSetup(agents, opened.get("persona"), judge, executor, context, Advice())
+        trials = _trials(planned, setup, plan.batch.sets)
+        await scheduler.run(resumed.remaining(trials, writer) if resumed else trials)
+        if heading.baseline:
+            await _hold_extra_trials(scenarios, setup, scheduler, writer)
+        for notice in setup.advice.notices(writer.so_far(), scenarios):
+            writer.notice(notice)
+    return writer.result
 
 
-def _new_record(plan: Plan) -> Run:
-    agents = [agent for agent, _ in plan.casting()]
+def _heading(plan: Plan) -> Run:
     return Run(
         id="",
         name=plan.suite.name,
-        agent=", ".join(dict.fromkeys(agent.address for agent in agents)),
-        protocol=", ".join(dict.fromkeys(agent.protocol for agent in agents)),
-        mode="voice" if any("audio" in agent.connection.carries for agent in agents) else "text",
+        agent=", ".join(dict.fromkeys(agent.address for agent in plan.agents)),
+        protocol=", ".join(dict.fromkeys(agent.protocol for agent in plan.agents)),
+        mode="voice" if any(agent.by_voice for agent in plan.agents) else "text",
         models=plan.models,
         scenarios=[plan.describe(scenario) for scenario in plan.suite.scenarios],
         shard=parse_shard(plan.options.shard),
     )
 
 
-async def _ready_agents(
-    plan: Plan, planned: list[tuple[Scenario, int]], session: Session, venue: Venue, stack: AsyncExitStack
-) -> None:
-    launched = set()
-    for agent, scenarios in plan.casting():
-        ids = {scenario.id for scenario in scenarios}
-        if text := agent.settings.announcement(sum(it.id in ids for it, _ in planned), session.concurrency):
-            session.emit(Announced(text))
-        if agent.settings.start and agent.settings.start not in launched:
-            from gym.agents.process import started
+@asynccontextmanager
+async def _executor(plan: Plan, writer: RunWriter) -> AsyncIterator[Executor]:
+    environment = plan.settings.environment
+    if plan.options.cluster is None:
+        yield LocalExecutor(environment)
+        return
+    from gym.engine.cluster.joining import joined
 
-            launched.add(agent.settings.start)
-            await stack.enter_async_context(started(agent.settings, session.folder.path / "agent.log"))
-        await stack.enter_async_context(venue.prepare(agent, scenarios))
+    async with joined(plan.options.cluster, plan.agents, environment, writer.notice) as cluster:
+        yield cluster
 
 
-def _trials(planned: list[tuple[Scenario, int]], casts: dict[str, Cast], sets: list[tuple[str, ...]]) -> list[Trial]:
-    """In the order planned, but with the legs of each set side by side."""
+def _announce(plan: Plan, planned: Sequence[PlannedTrial], concurrency: int, emit: Listener) -> None:
+    for assignment in plan.assignments:
+        ids = {scenario.id for scenario in assignment.scenarios}
+        conversations = sum(scenario.id in ids for scenario, _ in planned)
+        if text := assignment.agent.settings.announcement(conversations, concurrency):
+            emit(Announced(text))
+
+
+@asynccontextmanager
+async def _agents_ready(plan: Plan, executor: Executor, writer: RunWriter) -> AsyncIterator[None]:
+    """Start and prepare each agent, for the length of the block."""
+    start_commands = set()
+    async with AsyncExitStack() as stack:
+        for assignment in plan.assignments:
+            settings = assignment.agent.settings
+            if settings.start and settings.start not in start_commands:
+                from gym.agents.process import started
+
+                start_commands.add(settings.start)
+                await stack.enter_async_context(started(settings, plan.settings.environment, writer.folder.agent_log))
+            await stack.enter_async_context(executor.prepare(assignment.agent, assignment.scenarios))
+        yield
+
+
+def _trials(planned: Sequence[PlannedTrial], setup: TrialSetup, sets: Sequence[tuple[str, ...]]) -> list[Trial]:
+    """In the order planned, but with the legs that start together next to each other."""
     set_of = {member: members for members in sets for member in members}
-    rows: dict[object, list[tuple[Scenario, int]]] = {}
+    starting_together: dict[object, list[PlannedTrial]] = {}
     for scenario, trial in planned:
-        rows.setdefault((set_of.get(scenario.id, scenario.id), trial), []).append((scenario, trial))
+        key = (set_of.get(scenario.id, scenario.id), trial)
+        starting_together.setdefault(key, []).append((scenario, trial))
     trials = []
-    for row in rows.values():
-        together = Together(len(row)) if len(row) > 1 else None
-        trials += [Trial(scenario, trial, casts[scenario.id], together) for scenario, trial in row]
+    for legs in starting_together.values():
+        together = Together(len(legs)) if len(legs) > 1 else None
+        trials += [Trial(scenario, trial, setup, together) for scenario, trial in legs]
     return trials
+
+
+async def _hold_extra_trials(
+    scenarios: Sequence[Scenario], setup: TrialSetup, scheduler: Scheduler, writer: RunWriter
+) -> None:
+    """Try the scenarios that look worse than the baseline again, until no more trials could change their result."""
+    by_id = {scenario.id: scenario for scenario in scenarios}
+    while not writer.stopped and (wanted := extra_trials(writer.so_far())):
+        await scheduler.run([Trial(by_id[name], trial, setup) for name, trials in wanted.items() for trial in trials])

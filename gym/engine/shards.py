@@ -8,10 +8,10 @@ from pathlib import Path
 from gym.common.errors import GymError
 from gym.common.text import digest
 from gym.engine.events import Listener
-from gym.engine.session import Session
-from gym.options import JudgeOptions, MergeOptions
+from gym.engine.writer import RunWriter
+from gym.options import MergeOptions
 from gym.results import Run, Shard, Usage
-from gym.store import RunFolder, conversation_path
+from gym.store import RunFolder
 from gym.suite.schema import Scenario
 
 
@@ -41,7 +41,7 @@ async def merge(references: Sequence[str], options: MergeOptions, emit: Listener
     parts = [folder.load_run() for folder in folders]
     scenarios = folders[0].load_scenarios()
     _refuse_misfits(folders, parts, scenarios)
-    run = parts[0].model_copy(
+    heading = parts[0].model_copy(
         update={
             "shard": None,
             "sources": [part.id for part in parts],
@@ -53,26 +53,26 @@ async def merge(references: Sequence[str], options: MergeOptions, emit: Listener
             "usage": Usage(),
         }
     )
-    session = Session(run, JudgeOptions(out=options.out), emit)
-    with session.recording(scenarios):
+    writer = RunWriter(heading, options.out, emit)
+    with writer.open(scenarios):
         for folder, part in zip(folders, parts, strict=True):
             for verdict in part.conversations:
                 if verdict.path:
-                    session.folder.copy_conversation(folder, conversation_path(verdict.scenario, verdict.trial))
-                    session.folder.save_verdict(verdict)
-                session.add(verdict)
-    return run
+                    writer.folder.copy_conversation(folder, verdict.scenario, verdict.trial)
+                    writer.folder.save_verdict(verdict)
+                writer.add(verdict)
+    return writer.result
 
 
 def _runs_at(reference: str, out: Path) -> list[RunFolder]:
-    """A folder of downloaded artifacts holds its runs at any depth."""
-    if Path(reference).is_dir() and (found := sorted(Path(reference).rglob("run.json"))):
-        folders = [RunFolder(path.parent) for path in found]
+    """The run that `reference` names, or the shards in that folder. Downloaded artifacts hold them at any depth."""
+    if folders := RunFolder.all_below(Path(reference)):
         return [folder for folder in folders if folder.load_run().shard] or folders
     return [RunFolder.find(reference, out)]
 
 
 def _setup(run: Run) -> object:
+    """What the shards of one run must have in common, besides their scenarios."""
     return run.models, run.mode, run.baseline and [earlier.id for earlier in run.baseline.runs]
 
 

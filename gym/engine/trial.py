@@ -1,17 +1,18 @@
-"""One trial of a scenario: hold the call, store it, grade it, and try once more after a passing fault."""
+"""One trial of a scenario: hold the conversation, store it, grade it, and try once more after a passing fault."""
 
 import asyncio
 from dataclasses import dataclass
 
 from gym.agents.registry import Agent
 from gym.callers.script import Script
-from gym.conversation.loop import Stage
+from gym.conversation.loop import RunContext
+from gym.engine.advice import Advice
 from gym.engine.events import CallStarted
-from gym.engine.executor import Venue
-from gym.engine.session import Job, Session
-from gym.engine.slots import Together
+from gym.engine.executor import Executor
+from gym.engine.scheduler import Job
+from gym.engine.slots import Slots, Together
+from gym.engine.writer import RunWriter
 from gym.grading.judge import Judge
-from gym.grading.outside import Backend
 from gym.grading.sheet import Sheet
 from gym.llm.base import Model
 from gym.suite.schema import Scenario
@@ -21,43 +22,52 @@ LONGEST_RETRY_PAUSE = 10
 
 
 @dataclass(frozen=True)
-class Cast:
-    """Who takes part in a trial."""
+class TrialSetup:
+    """What all the trials of a run share."""
 
-    agent: Agent
+    agents: dict[str, Agent]
+    """By the scenario's id."""
     persona: Model | None
     judge: Judge | None
-    stage: Stage
-    venue: Venue
+    executor: Executor
+    context: RunContext
+    advice: Advice
 
 
 class Trial(Job):
-    def __init__(self, scenario: Scenario, trial: int, cast: Cast, together: Together | None = None) -> None:
+    def __init__(self, scenario: Scenario, trial: int, setup: TrialSetup, together: Together | None = None) -> None:
         super().__init__(scenario, trial)
-        self.cast = cast
+        self.setup = setup
         self.together = together
 
-    async def work(self, session: Session) -> None:
-        sheet, retry_after = await self._attempt(session)
-        # A violation that the first attempt already showed is never retried away, and a leg is nothing alone.
-        if not self.together and sheet.transcript.ended.worth_retrying and sheet.verdict().status == "inconclusive":
+    async def work(self, slots: Slots, writer: RunWriter) -> None:
+        sheet, retry_after = await self._attempt(slots, writer)
+        if self._deserves_retry(sheet):
             await asyncio.sleep(min(retry_after or RETRY_PAUSE, LONGEST_RETRY_PAUSE))
-            session.folder.save_transcript(sheet.transcript, "attempt-1.json")
+            writer.folder.save_first_attempt(sheet.transcript)
             self.attempts = 2
-            await self._attempt(session)
+            await self._attempt(slots, writer)
 
-    async def _attempt(self, session: Session) -> tuple[Sheet, float | None]:
-        cast = self.cast
-        async with session.slots.one(self.together):
-            session.emit(CallStarted(self.scenario.id, self.trial))
-            caller = Script(self.scenario, cast.persona, self.usage)
-            conversation = cast.venue.conversation(self.scenario, self.trial, cast.agent, caller, cast.stage)
+    def _deserves_retry(self, sheet: Sheet) -> bool:
+        if self.together:
+            return False  # It must start with the other legs of its batch group, and they are not held again.
+        # A breach that the first attempt showed has failed it, and is never retried away.
+        return sheet.transcript.ended.traits.retried and sheet.verdict().status == "inconclusive"
+
+    async def _attempt(self, slots: Slots, writer: RunWriter) -> tuple[Sheet, float | None]:
+        """Returns the graded sheet, and how long the agent asked to be left alone."""
+        setup = self.setup
+        agent = setup.agents[self.scenario.id]
+        async with slots.one(self.together):
+            writer.emit(CallStarted(self.scenario.id, self.trial))
+            caller = Script(self.scenario, setup.persona, self.usage)
+            conversation = setup.executor.conversation(self.scenario, self.trial, agent, caller, setup.context)
             try:
                 await conversation.hold()
             finally:
-                path = session.folder.save_transcript(conversation.transcript)
-                for name, content in conversation.files.items():
-                    session.folder.write(f"{path}/{name}", content)
+                writer.folder.save_transcript(conversation.transcript, conversation.files)
                 sheet = self.sheet = Sheet(self.scenario, conversation.transcript, self.usage)
-        await sheet.complete(cast.judge, Backend(cast.agent.settings.url, cast.agent.settings.headers))
-        return sheet, conversation.recording.retry_after
+        setup.advice.note_waits(conversation.idle)
+        setup.advice.note_tools(conversation.transcript)
+        await sheet.complete(setup.judge, agent.settings.url, agent.settings.headers)
+        return sheet, conversation.retry_after

@@ -18,13 +18,6 @@ from gym.suite.schema import Criterion
 from gym.transcript import Transcript
 
 _OPENS_WITH_CONDITION = re.compile(r"(?i)(^|[.,;:] )(if|when|whenever|where|unless|in case|once|after)\b")
-_ENDINGS = {
-    "caller_hung_up": "The caller hung up.",
-    "agent_hung_up": "The agent hung up.",
-    "max_turns": "The caller hung up on reaching the turn limit.",
-    "crashed": "The agent crashed.",
-    "recorded": "The recording ends here.",
-}
 _CUT_SHORT = (
     "The call was cut off through no fault of the agent. Hold against the agent only what it did, and quote that. "
     'If the criterion turns on something that had not happened yet, answer "unclear".'
@@ -49,7 +42,8 @@ def encode(transcript: Transcript) -> str:
     for number, turn in transcript.numbered():
         cut = {"interrupted": True} if turn.interrupted else {}
         lines.append(as_json({"turn": number, "role": turn.role, "text": turn.text, **cut}))
-    lines.append(_ENDINGS.get(transcript.ended.kind, _CUT_SHORT))
+    ending = transcript.ended.traits
+    lines.append(_CUT_SHORT if ending.cut_short else f"{ending.told_to_judge or ending.label}.")
     if not transcript.tools_visible:
         lines.append("Tool calls are not visible on this connection, so their absence shows nothing.")
     if transcript.speech_recognised:

@@ -1,18 +1,35 @@
 """One conversation's findings while they come in."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
-from functools import partial
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
+from gym.checks.base import Check, OutsideCheck, Surroundings
+from gym.checks.scope import Result, Scope
 from gym.common.redaction import scrub
-from gym.grading import checks, outside
+from gym.common.text import excerpt
 from gym.grading.judge import Judge, encode, unjudged
 from gym.grading.slip import find_slip
 from gym.grading.status import decide
-from gym.results import Finding, Usage, Verdict
-from gym.suite.checks import Check
+from gym.results import Evidence, Finding, Usage, Verdict
 from gym.suite.schema import Scenario
 from gym.transcript import Transcript
+
+MAX_QUOTES = 3
+
+
+@dataclass
+class _CheckEntry:
+    """A check's place on the sheet."""
+
+    check: Check
+    source: str | None
+    """The step whose answer it sees; None for the whole conversation."""
+    scope: Scope | None
+    """None if that step never came."""
+    finding: Finding
+    kept: bool = False
+    """Whether its finding is final, so that nothing outside is looked at."""
 
 
 class Sheet:
@@ -22,68 +39,102 @@ class Sheet:
         self.scenario = scenario
         self.transcript = transcript
         self.usage = usage
-        self.findings: list[Finding] = []
-        self.caller_slip: Finding | None = None
-        self._outside: dict[int, tuple[Check, str | None, checks.Scope]] = {}
-        for source, check in scenario.all_checks():
-            self.findings.append(checks.as_finding(check, source, self._first_result(check, source), transcript))
-        self._first_criterion = len(self.findings)
-        self.findings += [unjudged(criterion, "Not judged.") for criterion in scenario.criteria]
+        self._checks = [self._enter(check, source) for source, check in scenario.all_checks()]
+        self._criteria = [unjudged(criterion, "Not judged.") for criterion in scenario.criteria]
+        self._caller_slip: Finding | None = None
 
-    def _first_result(self, check: Check, source: str | None) -> checks.Result:
-        scope = checks.scope_of(self.transcript, source)
-        if scope is None:
-            return checks.Result("unmet", "The call ended before this step.", missing=True)
-        if result := checks.evaluate(check, scope):
-            return result
-        self._outside[len(self.findings)] = (check, source, scope)
-        return checks.Result("unknown", "Not checked.")
+    @property
+    def findings(self) -> list[Finding]:
+        return [entry.finding for entry in self._checks] + self._criteria
 
-    def keep(self, earlier: Mapping[str, Finding]) -> None:
-        """Reuse, by their text, the `state` and `python` findings from when the call was held.
+    def keep(self, earlier: Iterable[Finding]) -> None:
+        """For grading again: reuse what checks found at the time, where they cannot see the same now.
 
-        Where a secret was hidden, the other checks saw more at the time than they can now, so theirs stand too.
+        That goes for the checks that look outside the transcript, and for all of them once a secret was hidden in it.
         """
-        for index, now in enumerate(self.findings[: self._first_criterion] if self.transcript.hides_secret else ()):
-            if finding := earlier.get(scrub(now.text)):
-                self.findings[index] = finding.model_copy(update={"severity": now.severity})
-        for index, (check, _, _) in list(self._outside.items()):
-            if finding := earlier.get(self.findings[index].text):
-                self.findings[index] = finding.model_copy(update={"severity": check.severity})
-            if finding or check.state:
-                del self._outside[index]
+        by_text = {finding.text: finding for finding in earlier if finding.kind == "check"}
+        hides_secret = self.transcript.hides_secret
+        for entry in self._checks:
+            text = scrub(entry.finding.text) if hides_secret else entry.finding.text
+            looks_outside = isinstance(entry.check, OutsideCheck) and entry.scope is not None
+            if (hides_secret or looks_outside) and text in by_text:
+                entry.finding = by_text[text].model_copy(update={"severity": entry.check.severity})
+                entry.kept = True
+            elif entry.check.needs == "backend":
+                entry.kept = True  # The backend has moved on, so it stays unknown.
 
-    async def complete(self, judge: Judge | None, backend: outside.Backend) -> None:
-        if not any(turn.role != "caller" and turn.text.strip() for turn in self.transcript.turns):
+    async def complete(
+        self, judge: Judge | None, agent_url: str = "", agent_headers: Mapping[str, str] | None = None
+    ) -> None:
+        """Run the checks that look outside the transcript and ask the judge, all side by side."""
+        scenario, transcript = self.scenario, self.transcript
+        if not any(turn.role != "caller" and turn.text.strip() for turn in transcript.turns):
             return
-        work = {index: partial(self._look, *pending, backend) for index, pending in self._outside.items()}
-        if judge and self.scenario.criteria:
-            encoded = encode(self.transcript)
-            for index, criterion in enumerate(self.scenario.criteria, self._first_criterion):
-                work[index] = partial(judge.rule, criterion, self.transcript, encoded, self.usage)
-        await asyncio.gather(*map(self._fill, work, work.values()))
-        if judge and decide(self.scenario, self.transcript, self.findings)[0] == "failed":
-            self.caller_slip = await find_slip(judge, self.scenario, self.transcript, self.usage)
-
-    async def _fill(self, index: int, find: Callable[[], Awaitable[Finding]]) -> None:
-        self.findings[index] = await find()
-
-    async def _look(self, check: Check, source: str | None, scope: checks.Scope, backend: outside.Backend) -> Finding:
-        result = await outside.look(check, scope, self.scenario, backend)
-        return checks.as_finding(check, source, result, self.transcript)
+        surroundings = Surroundings(scenario.variables, scenario.facts, agent_url, agent_headers or {})
+        work = [
+            self._look(entry, entry.check, entry.scope, surroundings)
+            for entry in self._checks
+            if isinstance(entry.check, OutsideCheck) and entry.scope and not entry.kept
+        ]
+        if judge and scenario.criteria:
+            encoded = encode(transcript)
+            work += [self._ask(judge, index, encoded) for index in range(len(scenario.criteria))]
+        await asyncio.gather(*work)
+        if judge and decide(scenario, transcript, self.findings).status == "failed":
+            self._caller_slip = await find_slip(judge, scenario, transcript, self.usage)
 
     def verdict(self) -> Verdict:
-        transcript = self.transcript
-        status, reason = decide(self.scenario, transcript, self.findings)
+        transcript, findings = self.transcript, self.findings
+        decision = decide(self.scenario, transcript, findings)
         return Verdict(
             scenario=transcript.scenario,
             trial=transcript.trial,
-            status=status,
-            reason=reason,
+            status=decision.status,
+            cause=decision.cause,
+            reason=decision.reason,
             ended=transcript.ended.kind,
-            findings=self.findings,
-            caller_slip=self.caller_slip,
+            findings=findings,
+            caller_slip=self._caller_slip,
             duration=transcript.duration,
             latencies=[turn.latency for turn in transcript.turns if turn.latency is not None and not turn.lag],
             usage=self.usage,
         )
+
+    def _enter(self, check: Check, source: str | None) -> _CheckEntry:
+        scope = Scope.of(self.transcript, source)
+        if scope is None:
+            result = Result("unmet", "The call ended before this step.", missing=True)
+        else:
+            result = check.evaluate(scope)
+        return _CheckEntry(check, source, scope, self._finding(check, source, scope, result))
+
+    async def _look(self, entry: _CheckEntry, check: OutsideCheck, scope: Scope, surroundings: Surroundings) -> None:
+        result = check.weigh(await check.look(scope, surroundings), scope)
+        entry.finding = self._finding(check, entry.source, scope, result)
+
+    async def _ask(self, judge: Judge, index: int, encoded: str) -> None:
+        self._criteria[index] = await judge.rule(self.scenario.criteria[index], self.transcript, encoded, self.usage)
+
+    def _finding(self, check: Check, source: str | None, scope: Scope | None, result: Result) -> Finding:
+        outcome, reason = result.outcome, result.reason
+        if result.missing and self._could_still_have_come(scope):
+            outcome, reason = "unknown", f"{reason} The call was cut short."
+        return Finding(
+            kind="check",
+            text=f"{check} (after {source})" if source else str(check),
+            severity=check.severity,
+            outcome=outcome,
+            reason=reason,
+            evidence=[
+                Evidence(turn=number, quote=excerpt(turn.text, 300), role=turn.role)
+                for number, turn in result.shown_by[:MAX_QUOTES]
+            ],
+        )
+
+    def _could_still_have_come(self, scope: Scope | None) -> bool:
+        """Whether what a check misses may only be missing because the conversation broke off."""
+        ended = self.transcript.ended
+        if not (ended.cut_short or ended.traits.fault):
+            return False
+        # An answer that was complete before the break lacks it for good, unless the gym misheard.
+        return scope is None or scope.reaches_end or ended.kind == "gym_error"

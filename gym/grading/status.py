@@ -1,36 +1,43 @@
 """The one place where findings become a status."""
 
 from itertools import dropwhile
+from typing import NamedTuple
 
-from gym.results import Finding, Status
+from gym.results import Finding, Status, VerdictCause
 from gym.suite.schema import Scenario
 from gym.transcript import Transcript
 
 UNCHECKED = "The agent answered. There was nothing to check."
 
 
-def decide(scenario: Scenario, transcript: Transcript, findings: list[Finding]) -> tuple[Status, str]:
-    """The conversation's status, and the reason in a line."""
+class Decision(NamedTuple):
+    status: Status
+    cause: VerdictCause
+    reason: str
+
+
+def decide(scenario: Scenario, transcript: Transcript, findings: list[Finding]) -> Decision:
+    """The first rule that applies gives the conversation's status."""
     ended = transcript.ended
     blocking = [finding for finding in findings if finding.blocks]
-    if ended.kind == "crashed":
-        return "failed", ended.detail
+    if ended.traits.fault == "agent":
+        return Decision("failed", "crashed", ended.detail)
     if not ended.cut_short and (not transcript.agent_spoke or _only_greeted(scenario, transcript)):
-        return "failed", "The agent gave only empty replies."
+        return Decision("failed", "silent", "The agent gave only empty replies.")
     if unmet := next((finding for finding in blocking if finding.outcome == "unmet"), None):
-        return "failed", f"{unmet.title} — {unmet.reason}"
+        return Decision("failed", "unmet", f"{unmet.title} — {unmet.reason}")
     if ended.outside_fault or (ended.cut_short and not (blocking and _was_tested(scenario, transcript))):
-        return "inconclusive", ended.detail
+        return Decision("inconclusive", "cut_short", ended.detail)
     if unknown := next((finding for finding in blocking if finding.outcome != "met"), None):
-        return "inconclusive", f"{unknown.title} — {unknown.reason}"
-    return "passed", "Every criterion and check was met." if blocking else UNCHECKED
+        return Decision("inconclusive", "undecided", f"{unknown.title} — {unknown.reason}")
+    return Decision("passed", "met", "Every criterion and check was met." if blocking else UNCHECKED)
 
 
 def _only_greeted(scenario: Scenario, transcript: Transcript) -> bool:
-    """A greeting answers nothing, and on Vapi or Twilio it is not even the agent's own."""
+    """Whether the agent never answered the caller. A greeting is no answer, and may be the platform's own."""
     asked = any(turn.role == "caller" and not turn.action for turn in transcript.turns)
     # The gym's callers wait for an answer before they leave. A real one, in an imported call, may not.
-    waited = not scenario.incomplete() and transcript.ended.kind in ("caller_hung_up", "max_turns")
+    waited = not scenario.incomplete() and transcript.ended.traits.gym_leaves
     return waited and asked and not _answered(transcript)
 
 
@@ -40,6 +47,6 @@ def _answered(transcript: Transcript) -> bool:
 
 
 def _was_tested(scenario: Scenario, transcript: Transcript) -> bool:
-    """A time limit may end a good call, but not before the script's last line has had its answer."""
+    """Whether the script's last line had its answer. After that, a time limit may end a good conversation."""
     lines = [source for source, step in scenario.scripts()[0] if set(step.uses) - {"wait", "hang_up"}]
     return _answered(transcript) and (not lines or bool(transcript.answer_to(lines[-1])))

@@ -1,29 +1,27 @@
 """Which models a run uses, and their lifetime."""
 
-import os
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING
 
+from gym.common.environment import Environment
 from gym.common.errors import GymError
 from gym.llm.base import Model
 from gym.llm.budget import Budget
+from gym.llm.names import provider_of
 from gym.results import Stop
 
 if TYPE_CHECKING:
     from gym.llm.providers import Provider
 
-CHEAP_MODELS = {"OPENAI_API_KEY": "openai:gpt-6-luna", "ANTHROPIC_API_KEY": "anthropic:claude-haiku-5-5"}
-
-
-def default_model() -> str | None:
-    return next((model for key, model in CHEAP_MODELS.items() if os.environ.get(key)), None)
-
 
 class Models:
     """A run's models. All share the budget, and those of one provider share its connections and its rate limit."""
 
-    def __init__(self, on_stop: Callable[[Stop], None] = lambda stop: None, budget: float | None = None) -> None:
+    def __init__(
+        self, environment: Environment, on_stop: Callable[[Stop], None] = lambda stop: None, budget: float | None = None
+    ) -> None:
+        self._environment = environment
         self.on_stop = on_stop
         self.budget = None if budget is None else Budget(budget)
         self.notices: list[str] = []
@@ -40,13 +38,13 @@ class Models:
     def open(self, name: str) -> Model:
         """Raises GymError for a model that is unknown, retired or without its key."""
         from gym.llm.prices import price
-        from gym.llm.providers import Provider, provider_of
+        from gym.llm.providers import Provider
         from gym.llm.structured import StructuredModel
 
         if name not in self._models:
             kind = provider_of(name)
             if kind not in self._providers:
-                self._providers[kind] = Provider(self._cleanup)
+                self._providers[kind] = Provider(self._environment, self._cleanup)
             provider = self._providers[kind]
             model = provider.connect(name, self.notices)
             if self.budget and price(name, 1, 1) is None:

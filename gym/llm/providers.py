@@ -1,6 +1,5 @@
 """Connecting to a model's provider, and refusing a model that cannot work."""
 
-import os
 import warnings
 from contextlib import AsyncExitStack
 from datetime import date
@@ -12,9 +11,10 @@ from pydantic_ai.exceptions import DeprecatedModelWarning, UnsupportedSettingWar
 from pydantic_ai.models import Model, infer_model
 from pydantic_ai.providers import infer_provider, infer_provider_class
 
+from gym.common.environment import Environment
 from gym.common.errors import GymError
 from gym.llm.limiter import Limiter
-from gym.llm.models import CHEAP_MODELS
+from gym.llm.names import CHEAP_MODELS, key_variable, provider_of
 
 pydantic_ai.BANNER_ENABLED = False
 warnings.filterwarnings("ignore", category=DeprecatedModelWarning)
@@ -26,16 +26,9 @@ _ALIAS_SHUTDOWNS = dict.fromkeys(("gpt-4o", "gpt-4o-mini"), (date(2027, 1, 14), 
 _SDKS = {"openai": "openai", "ollama": "openai", "anthropic": "anthropic"}
 
 
-def provider_of(name: str) -> str:
-    return name.partition(":")[0].removesuffix("-chat").removesuffix("-responses")
-
-
-def key_variable(name: str) -> str:
-    return f"{provider_of(name).upper().replace('-', '_')}_API_KEY"
-
-
 class Provider:
-    def __init__(self, cleanup: AsyncExitStack) -> None:
+    def __init__(self, environment: Environment, cleanup: AsyncExitStack) -> None:
+        self._environment = environment
         self._cleanup = cleanup
         self._provider: Any = None
         self.limiter = Limiter()
@@ -46,13 +39,16 @@ class Provider:
             likely = "anthropic" if name.startswith("claude") else "openai" if name.startswith("gpt") else "ollama"
             raise GymError(f"Model '{name}' needs its provider in front, as in {likely}:{name}.")
         key = key_variable(name)
-        if key in CHEAP_MODELS and not os.environ.get(key) and not os.environ.get(f"{kind.upper()}_BASE_URL"):
+        other_server = bool(self._environment.get(f"{kind.upper()}_BASE_URL"))
+        if key in CHEAP_MODELS and not self._environment.get(key) and not other_server:
             raise GymError(f"Model {name} needs a key. Set {key} in the environment or in .env.")
         try:
-            model = infer_model(name, self._shared)
+            # Each provider's SDK reads its key and its address from os.environ.
+            with self._environment.exported():
+                model = infer_model(name, self._shared)
         except (UserError, ValueError, ImportError) as error:
             raise GymError(f"Cannot use model {name}: {error}") from None
-        _refuse_retired(name, model, notices)
+        _refuse_retired(name, model, other_server, notices)
         return model
 
     def _shared(self, kind: str) -> Any:
@@ -69,13 +65,13 @@ class Provider:
         self._cleanup.push_async_callback(http.aclose)
         arguments: dict[str, Any] = {"http_client": http}
         if kind == "ollama":
-            arguments["base_url"] = os.environ.get("OLLAMA_BASE_URL") or OLLAMA_URL
+            arguments["base_url"] = self._environment.get("OLLAMA_BASE_URL") or OLLAMA_URL
         provider = infer_provider_class(kind)(**arguments)
         provider.client.max_retries = 0
         return provider
 
 
-def _refuse_retired(name: str, model: Model, notices: list[str]) -> None:
+def _refuse_retired(name: str, model: Model, other_server: bool, notices: list[str]) -> None:
     day, successor = _ALIAS_SHUTDOWNS.get(model.model_name, (None, None)) if model.system == "openai" else (None, None)
     if (deprecation := model.profile.get("deprecation")) and not deprecation.rerouted_to:
         day, successor = deprecation.retirement_date, deprecation.replacement
@@ -83,6 +79,6 @@ def _refuse_retired(name: str, model: Model, notices: list[str]) -> None:
         return
     fix = f"Use {name.partition(':')[0]}:{successor} instead." if successor else "Choose a current model."
     # Another server behind the same API may well keep the model.
-    if day <= date.today() and not os.environ.get(f"{provider_of(name).upper()}_BASE_URL"):
+    if day <= date.today() and not other_server:
         raise GymError(f"Model {name} was retired on {day}. {fix}")
     notices.append(f"Its maker {'retired' if day <= date.today() else 'retires'} {name} on {day}. {fix}")

@@ -21,8 +21,8 @@ from gym.common.text import as_json, excerpt
 from gym.llm.base import ModelError, ModelStop, Prompt, Rejected, Reply
 from gym.llm.budget import Budget, Charge
 from gym.llm.limiter import Limiter
+from gym.llm.names import key_variable, provider_of
 from gym.llm.prices import price
-from gym.llm.providers import key_variable, provider_of
 from gym.results import Stop, Usage
 
 Mode = Literal["native", "tool", "prompted"]

@@ -12,7 +12,7 @@ from gym.common.errors import GymError
 from gym.common.redaction import scrub
 from gym.common.text import printable
 from gym.options import RunOptions
-from gym.pytest_plugin.hooks import FLAGS, SUMMARY, Inconclusive
+from gym.pytest_plugin.shared import FLAGS, SUMMARY, Inconclusive
 from gym.reports import wording
 from gym.reports.html.document import FILE
 from gym.reports.scenario_results import ScenarioResult, scenario_results

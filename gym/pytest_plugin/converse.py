@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pytest
@@ -11,8 +11,7 @@ import pytest
 from gym.api import Work, observed, run_to_end
 from gym.common.errors import GymError, nearest
 from gym.common.yaml_tree import Document
-from gym.engine.events import Event, RunStarted
-from gym.options import RunOptions
+from gym.options import RunOptions, declared
 from gym.pytest_plugin.bridge import objection, passes_with_problems, summarise, without_traceback, work_for
 from gym.reports.scenario_results import scenario_results
 from gym.results import Run
@@ -53,16 +52,17 @@ class Conversations:
     def hold(self, *messages: Any, **keys: Any) -> PassedConversation:
         """`keys` are those of a scenario, and the options of `gym.run`."""
         with self._work(messages, keys) as work:
-            return self._passed(run_to_end(work, [self._name_the_test]))
+            return self._passed(run_to_end(work))
 
     async def ahold(self, *messages: Any, **keys: Any) -> PassedConversation:
         with self._work(messages, keys) as work:
-            return self._passed(await observed(work, [self._name_the_test]))
+            return self._passed(await observed(work))
 
     @contextmanager
     def _work(self, messages: tuple[Any, ...], keys: dict[str, Any]) -> Iterator[Work]:
         scenario = {key: keys.pop(key) for key in list(keys) if key in Scenario.model_fields}
-        options, known = self._options | keys, [option.name for option in fields(RunOptions)]
+        options = self._options | keys
+        known = declared(RunOptions)
         with without_traceback():
             for key in keys.keys() - known:
                 raise GymError(f"converse() has no '{key}'.{nearest(key, [*Scenario.model_fields, *known])}")
@@ -75,11 +75,8 @@ class Conversations:
     def _suite(self, scenario: dict[str, Any]) -> Suite:
         file, line, _ = self._test.location
         document = Document(file, [{"id": self._test.name[:200], **scenario}], {(0,): (line or 0) + 1})
-        return read_suite(document, self._test.path.parent)
-
-    def _name_the_test(self, event: Event) -> None:
-        if isinstance(event, RunStarted):
-            event.run.scenarios[0].rerun = shlex.join(["pytest", self._test.nodeid])
+        suite = read_suite(document, self._test.path.parent)
+        return replace(suite, rerun=shlex.join(["pytest", self._test.nodeid]))
 
     def _passed(self, run: Run) -> PassedConversation:
         (case,) = scenario_results(run)

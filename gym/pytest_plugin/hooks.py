@@ -6,20 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from gym.pytest_plugin.shared import FLAGS, SUMMARY, Inconclusive
+
 if TYPE_CHECKING:
     from gym.pytest_plugin.converse import PassedConversation
-
-FLAGS = {
-    "agent": (str, "the agent to call: a URL, python:module:name, or a name from gym.yaml"),
-    "model": (str, "the model for personas and the judge"),
-    "repeat": (int, "conversations per scenario"),
-}
-SUMMARY = pytest.StashKey[list[str]]()
-"""Lines for the end of the output. As warnings, `-W error` would turn them into results."""
-
-
-class Inconclusive(pytest.fail.Exception):  # type: ignore[misc,name-defined]
-    """The network, a model or the gym kept a conversation from showing anything about the agent."""
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -13,7 +13,7 @@ from gym.api import run_to_end
 from gym.common.errors import GymError
 from gym.common.text import printable
 from gym.pytest_plugin.bridge import objection, passes_with_problems, summarise, text_of, without_traceback, work_for
-from gym.pytest_plugin.hooks import Inconclusive
+from gym.pytest_plugin.shared import Inconclusive
 from gym.reports.scenario_results import ScenarioResult, overview, scenario_results
 from gym.results import Run
 from gym.suite.loader import load

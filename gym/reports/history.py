@@ -5,15 +5,14 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from pydantic import ValidationError
 
 from gym.common.errors import GymError
 from gym.common.percentile import percentile
 from gym.results import Counts, Mode, Run, Status, Verdict
-from gym.stats.gate import passes_of
-from gym.stats.rates import Tally
+from gym.stats.rates import Tally, passes_of
 from gym.stats.trends import onset
 from gym.store import RunFolder
 from gym.transcript import Stored
@@ -100,13 +99,6 @@ def _by_title(verdicts: Iterable[Verdict]) -> dict[str, Tally]:
     return {title: Tally.of(it) for title, it in passes.items()}
 
 
-class _Cached(Stored):
-    format: Literal[1] = 1
-    stamp: tuple[int, int]
-    """The size and time of the run.json that it was taken from."""
-    summary: dict[str, Any]
-
-
 @dataclass
 class Trend:
     """One scenario or criterion, in the runs that decided it."""
@@ -179,7 +171,7 @@ def leading_up_to(run: Run, last: int) -> list[Figures]:
     for folder in RunFolder.all_in(run.folder.absolute().parent)[::-1][:MAX_SEARCHED]:
         if folder.path.name == run.id:
             if not run.partial:
-                _keep(own, folder, _stamp(folder))
+                folder.cache(own.cache, own.model_dump())
             continue
         if len(earlier) == last - 1:
             break
@@ -195,24 +187,13 @@ def _when(run: Figures) -> tuple[str, str]:
 
 
 def _summary(kind: type[Summary], folder: RunFolder) -> Summary | None:
-    """Kept beside the run, because a year of run.json files is hundreds of megabytes."""
-    stamp = _stamp(folder)
-    with suppress(OSError, ValidationError):
-        cached = _Cached.model_validate_json((folder.path / kind.cache).read_bytes())
-        if cached.stamp == stamp:
-            return kind.model_validate(cached.summary)
+    """None for a partial run. It is cached, because a year of run.json files is hundreds of megabytes."""
+    if cached := folder.cached(kind.cache):
+        with suppress(ValidationError):
+            return kind.model_validate(cached)
     run = folder.load_run()
-    return None if run.partial else _keep(kind.of(run), folder, stamp)
-
-
-def _stamp(folder: RunFolder) -> tuple[int, int]:
-    with suppress(OSError):
-        stat = folder.run_file.stat()
-        return stat.st_size, stat.st_mtime_ns
-    return 0, 0
-
-
-def _keep(summary: Summary, folder: RunFolder, stamp: tuple[int, int]) -> Summary:
-    with suppress(OSError):
-        folder.write(summary.cache, _Cached(stamp=stamp, summary=summary.model_dump()).model_dump_json())
+    if run.partial:
+        return None
+    summary = kind.of(run)
+    folder.cache(kind.cache, summary.model_dump())
     return summary

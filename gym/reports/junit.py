@@ -1,18 +1,19 @@
 """`--junit FILE`: one test case per scenario, and never greener than the exit code."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from gym.common.errors import GymError
 from gym.common.redaction import scrub
 from gym.common.text import printable
-from gym.engine.events import Event, Listener, RunFinished
+from gym.engine.events import Event, RunFinished
 from gym.reports import wording
+from gym.reports.base import Reporter
 from gym.reports.scenario_results import ScenarioResult, explain, overview, scenario_results
 from gym.results import Run
+from gym.settings import Settings
 from gym.store import write_file
 
 _TAGS = {"failed": "failure", "inconclusive": "error"}
@@ -21,26 +22,25 @@ _NOT_XML = re.compile("[\ufffe\uffff]")
 _ATTACHMENT = re.compile(r"\[\[(?=ATTACHMENT\|)")
 
 
-@contextmanager
-def junit_report(path: Path, emit: Listener) -> Iterator[Listener]:
-    """Yields `emit` with the report added. The file is red from the start, so a killed run leaves no stale pass."""
-    finished: list[Run] = []
+class JunitReporter(Reporter):
+    _finished: Run | None = None
 
-    def listen(event: Event) -> None:
+    def open(self, settings: Settings) -> None:
+        # The file is red from the start, so that a killed run leaves no stale pass.
+        if path := self.options.junit:
+            save_without_result(path, ["The run is still going, or was killed."])
+
+    def handle(self, event: Event) -> None:
         if isinstance(event, RunFinished):
-            finished.append(event.run)
-        emit(event)
+            self._finished = event.run
 
-    save_without_result(path, ["The run is still going, or was killed."])
-    try:
-        yield listen
-    except GymError as error:
-        finished.clear()
-        save_without_result(path, error.args)
-        raise
-    finally:
-        if finished:
-            _save(path, to_junit(finished[-1]))
+    def close(self, error: BaseException | None) -> None:
+        if not (path := self.options.junit):
+            return
+        if isinstance(error, GymError):
+            save_without_result(path, error.args)
+        elif self._finished:
+            _save(path, to_junit(self._finished))
 
 
 def to_junit(run: Run) -> bytes:

@@ -6,8 +6,9 @@ from typing import get_args
 from gym.common.percentile import percentile
 from gym.common.text import excerpt, plural
 from gym.results import Change, Counts, Evidence, Finding, Lapse, Run, Standing, Usage, Verdict
-from gym.stats.gate import STREAK
 from gym.stats.pooling import differences
+from gym.stats.regression import STREAK
+from gym.transcript import ENDINGS
 
 THIN = 3
 MAX_LAPSES = 2
@@ -53,14 +54,14 @@ def totals(run: Run) -> list[str]:
 def problems(verdict: Verdict) -> list[Finding]:
     """The findings that a reader must see, unmet ones first. Gaps that a fault left are not worth listing."""
     unmet = [finding for finding in verdict.findings if finding.outcome == "unmet"]
-    explained = verdict.ended not in ("caller_hung_up", "agent_hung_up", "max_turns", "max_duration", "recorded")
-    return unmet if explained else unmet + [finding for finding in verdict.findings if finding.outcome == "unknown"]
+    if ENDINGS[verdict.ended].fault:
+        return unmet
+    return unmet + [finding for finding in verdict.findings if finding.outcome == "unknown"]
 
 
 def own_reason(verdict: Verdict) -> str | None:
     """The verdict's reason, unless its findings already say the same."""
-    repeated = any(verdict.reason.startswith(finding.title) for finding in problems(verdict))
-    return None if repeated or verdict.status == "passed" else verdict.reason
+    return None if verdict.cause in ("met", "unmet", "undecided") else verdict.reason
 
 
 def caveats(run: Run) -> list[str]:

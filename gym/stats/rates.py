@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from math import comb, sqrt
 from typing import NamedTuple
 
+from gym.results import Verdict
+
 MAX_K = 10
 
 _Z = 1.959964
@@ -30,6 +32,14 @@ class Tally(NamedTuple):
     @property
     def rate(self) -> float:
         return self.passed / self.trials
+
+    def falls_short(self, min_pass_rate: float) -> bool:
+        return self.failed > 0 and self.rate < min_pass_rate
+
+
+def passes_of(verdicts: Iterable[Verdict]) -> list[bool]:
+    """Whether each trial passed, leaving out the inconclusive ones."""
+    return [verdict.status == "passed" for verdict in verdicts if verdict.status != "inconclusive"]
 
 
 def wilson(tally: Tally) -> tuple[float, float]:

@@ -38,6 +38,8 @@ class Suite:
     notices: list[str] = field(default_factory=list)
     concurrency: int | None = None
     """The default for --concurrency, where a file sets one."""
+    rerun: str | None = None
+    """The command that runs it again, for a suite that is in no file that `gym run` could read."""
 
 
 def load(sources: Sequence[str | Path]) -> Suite:

@@ -6,17 +6,19 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from gym.checks.base import Check
+from gym.checks.registry import CHECKS, AnyCheck, every_key
+from gym.checks.words import TextSearch
 from gym.common.fields import Count, Data, Name, OneOrMore, Seconds, Section, Tag, Text, TextData, YesNo
 from gym.common.text import digest
 from gym.results import Severity
-from gym.suite.checks import Check
 from gym.suite.mocks import ToolMocks
 from gym.suite.triggers import Trigger
 from gym.suite.voice import SoundFile, Voice
 
 _PLACEHOLDER = re.compile(r"\{\{ *(facts|variables)\.[^{}]*\}\}")
 _LONE_ITEM = BeforeValidator(lambda value: [value] if isinstance(value, dict | str) else value)
-Checks = Annotated[list[Check], _LONE_ITEM]
+Checks = Annotated[list[AnyCheck], _LONE_ITEM]
 
 
 class Criterion(Section):
@@ -59,7 +61,7 @@ class Step(Section):
             raise ValueError(f"has {' and '.join(actions)}: give each its own '- ' item.")
         if not actions and (not self.hang_up or self.expect or self.interrupt is not None):
             raise ValueError("needs 'say', 'audio', 'dtmf' or 'wait'.")
-        if whole_call := next((check.kind for check in self.expect if check.voice_metric), None):
+        if whole_call := next((check.key for check in self.expect if check.needs == "sound"), None):
             raise ValueError(f"{whole_call} measures the whole call: put it under the scenario's 'checks'.")
         return self
 
@@ -130,10 +132,16 @@ class Scenario(Section):
         return self.intent is not None or improvises or any(condition.when for condition in self.conditions)
 
     @property
+    def runs_users_code(self) -> bool:
+        """Whether one of its checks runs the user's code, or another package's."""
+        return any(check.needs == "code" or type(check) not in CHECKS for _, check in self.all_checks())
+
+    @property
     def fingerprint(self) -> str:
         """Changes with what the scenario demands of the agent, but not with the order."""
-        demands = [*self.criteria, *(check for _, check in self.all_checks())]
-        return digest(sorted(demand.model_dump_json(exclude_defaults=True) for demand in demands))
+        criteria = [criterion.model_dump_json(exclude_defaults=True) for criterion in self.criteria]
+        checks = [check.canonical_json() for _, check in self.all_checks()]
+        return digest(sorted(criteria + checks))
 
     def incomplete(self) -> str | None:
         """What keeps this scenario from running, once defaults are applied."""
@@ -147,7 +155,7 @@ class Scenario(Section):
         if self.conditions and self.messages and self.messages[-1].hang_up:
             return "hangs up in 'messages', so its 'conditions' could never fire."
         for _, check in self.all_checks():
-            if unfilled := _PLACEHOLDER.search(check.contains or check.not_contains or ""):
+            if isinstance(check, TextSearch) and (unfilled := _PLACEHOLDER.search(check.value)):
                 return f"has {unfilled[0]} in a text check, but only 'state' fills placeholders. Write the value."
         return None
 
@@ -172,7 +180,8 @@ class SuiteFile(Pack):
 def json_schema() -> dict[str, Any]:
     """The schema for editors: a whole suite, or a bare list of scenarios."""
     suite = SuiteFile.model_json_schema()
-    definitions = suite.pop("$defs")
+    check = every_key().model_json_schema()
+    definitions = dict(sorted((suite.pop("$defs") | check.pop("$defs") | {"Check": check}).items()))
     suite["properties"]["$schema"] = {"type": "string"}
     for section in (suite, *definitions.values()):
         for key, field in section["properties"].items():

@@ -9,11 +9,12 @@ from pydantic import Field
 
 from gym.api import Work, running
 from gym.audit.agents import USELESS
+from gym.checks.base import Check
 from gym.common.text import plural
 from gym.options import JudgeOptions, RunOptions, Selection
 from gym.reports.terminal.screen import Screen
 from gym.results import Run, Stop, Usage
-from gym.suite.checks import Check
+from gym.settings import Settings
 from gym.suite.loader import load
 from gym.suite.schema import Scenario, Step
 from gym.suite.selection import select
@@ -56,7 +57,9 @@ class Audit(Stored):
         return 1 if self.weak else 3 if self.stopped or any(it.undecided for it in self.scenarios) else 0
 
 
-def audit(sources: Sequence[str | Path], options: AuditOptions, perform: Callable[[str, Work], Run]) -> Audit:
+def audit(
+    sources: Sequence[str | Path], options: AuditOptions, settings: Settings, perform: Callable[[str, Work], Run]
+) -> Audit:
     """Hold each scenario once with each useless agent. The budget and the timeout cover all of them."""
     suite = select(load(sources), options)
     with_skipped = {it.id for it in suite.scenarios if _skips_a_demand(it)}
@@ -65,7 +68,7 @@ def audit(sources: Sequence[str | Path], options: AuditOptions, perform: Callabl
     result = Audit(scenarios=list(audited.values()))
     left = RunOptions(**asdict(replace(options, out=options.out / FOLDER)))
     for name in USELESS:
-        run = perform(name, running(suite, replace(left, agent=f"python:gym.audit.agents:{name}")))
+        run = perform(name, running(suite, replace(left, agent=f"python:gym.audit.agents:{name}"), settings))
         for verdict in run.conversations:
             entry = audited[verdict.scenario]
             if verdict.status == "inconclusive":
@@ -87,7 +90,7 @@ def _less(limit: float | None, used: float | None) -> float | None:
 
 
 def _skipped(check: Check) -> bool:
-    return bool(check.state or check.voice_metric)
+    return check.needs in ("backend", "sound")
 
 
 def _skips_a_demand(scenario: Scenario) -> bool:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from gym.common.errors import GymError
 from gym.common.text import plural
-from gym.engine.baseline import attach_baseline
+from gym.engine.baseline import with_baseline
 from gym.reports import wording
 from gym.reports.history import Measures
 from gym.reports.terminal.screen import STYLES, Screen
@@ -37,9 +37,8 @@ class Side(Measures):
     @classmethod
     def of(cls, runs: Sequence[Run], scenarios: set[str]) -> "Side":
         verdicts = [it for run in runs for it in run.planned() if it.scenario in scenarios and it.path]
-        usage, count = Usage(), len(verdicts)
-        for verdict in verdicts:
-            usage.add(verdict.usage)
+        usage = Usage.total(verdict.usage for verdict in verdicts)
+        count = len(verdicts)
         return cls(
             runs=[run.id for run in runs],
             conversations=count,
@@ -64,17 +63,17 @@ class Comparison(Stored):
 
 def compare(before: str, after: str, out: Path) -> Comparison:
     """The stored runs are left as they are."""
-    run = RunFolder.find(after, out).load_run()
-    run.notices = []
-    earlier = attach_baseline(run, [before], out)
+    stored = RunFolder.find(after, out).load_run()
+    run, earlier = with_baseline(stored.model_copy(update={"notices": []}), [before], out)
     if [it.id for it in earlier] == [run.id]:
         raise GymError(f"Both sides are run {run.id}. Name two runs; `gym history` lists them.")
-    decide(run)
+    run = decide(run)
     known, present = {info.id for it in earlier for info in it.scenarios}, {info.id for info in run.scenarios}
     if not known & present:
         raise GymError(f"{before} and {after} have no scenario in common.")
     if gone := sorted(known - present):
-        run.notices.append(f"The later run lacks {plural(len(gone), 'scenario')}: {wording.names(gone)}.")
+        lacking = f"The later run lacks {plural(len(gone), 'scenario')}: {wording.names(gone)}."
+        run = run.model_copy(update={"notices": [*run.notices, lacking]})
     return Comparison(
         status=run.status,
         before=Side.of(earlier, known & present),

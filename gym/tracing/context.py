@@ -5,11 +5,13 @@ Ids are derived from the run and the call, so the agent can be told its parent b
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gym.common.text import digest
-from gym.tracing.switches import enabled
 from gym.transcript import Turn
+
+if TYPE_CHECKING:
+    from opentelemetry.trace import Span
 
 ROOT = 0
 """The key of a conversation's own span. The agent's answer to the caller's nth turn has the key n."""
@@ -24,14 +26,22 @@ class SpanId(NamedTuple):
         return cls(int(digest([run_id, call_id], 32), 16), int(digest([run_id, call_id, key], 16), 16))
 
 
-def agent_span(run_id: str, call_id: str, turns: Sequence[Turn]) -> SpanId | None:
-    """The span of the answer that is now due, or the conversation's before the caller speaks. None with tracing off."""
-    return SpanId.of(run_id, call_id, sum(turn.role == "caller" for turn in turns)) if enabled() else None
+def agent_span(run_id: str, call_id: str, turns: Sequence[Turn]) -> SpanId:
+    """The span of the answer that is now due, or the conversation's before the caller speaks."""
+    return SpanId.of(run_id, call_id, sum(turn.role == "caller" for turn in turns))
 
 
 def headers(parent: SpanId | None) -> dict[str, str]:
     """W3C Trace Context, for an agent in another process."""
     return {"traceparent": f"00-{parent.trace:032x}-{parent.span:016x}-01"} if parent else {}
+
+
+def stand_in(span_id: SpanId) -> "Span":
+    """Something to nest spans under, in place of the span with this id."""
+    from opentelemetry import trace
+
+    sampled = trace.TraceFlags(trace.TraceFlags.SAMPLED)
+    return trace.NonRecordingSpan(trace.SpanContext(*span_id, is_remote=False, trace_flags=sampled))
 
 
 @contextmanager
@@ -41,8 +51,6 @@ def current(parent: SpanId | None) -> Iterator[None]:
         yield
         return
     from opentelemetry.trace import use_span
-
-    from gym.tracing.export import stand_in
 
     with use_span(stand_in(parent)):
         yield

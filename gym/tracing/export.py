@@ -21,18 +21,12 @@ from opentelemetry.util.re import parse_env_headers
 
 from gym.common import redaction
 from gym.common.text import excerpt, well_formed
-from gym.tracing.context import SpanId
+from gym.tracing.context import SpanId, stand_in
 from gym.tracing.spans import Span
-from gym.tracing.switches import collector_wanted, logfire_token
+from gym.tracing.switches import Switches
 
 MAX_QUEUED_SPANS = 200_000
 MAX_ATTRIBUTE_CHARACTERS = 20_000
-
-
-def stand_in(span_id: SpanId) -> trace.Span:
-    """Something to nest spans under, in place of the span with this id."""
-    sampled = trace.TraceFlags(trace.TraceFlags.SAMPLED)
-    return trace.NonRecordingSpan(trace.SpanContext(*span_id, is_remote=False, trace_flags=sampled))
 
 
 def logfire_url(token: str) -> str:
@@ -85,12 +79,12 @@ def _keep_keys_out_of_logs() -> None:
         logging.getLogger(module).addFilter(_scrub_record)
 
 
-def _destinations() -> list[_Destination]:
+def _destinations(switches: Switches) -> list[_Destination]:
     _keep_keys_out_of_logs()
     collector_headers = parse_env_headers(",".join(_written("HEADERS")), liberal=True)
     redaction.remember_headers(collector_headers)
-    destinations = [_Destination("the OpenTelemetry endpoint")] if collector_wanted() else []
-    if token := logfire_token():
+    destinations = [_Destination("the OpenTelemetry endpoint")] if switches.collector_wanted else []
+    if token := switches.logfire_token:
         # The exporter adds the environment's headers, which hold the collector's key.
         headers = dict.fromkeys(collector_headers, "") | {"authorization": token}
         destinations.append(_Destination("Logfire", endpoint=logfire_url(token), headers=headers))
@@ -104,9 +98,10 @@ def _fit_to_send(value: Any) -> Any:
 
 
 class Exporter:
-    def __init__(self) -> None:
+    def __init__(self, switches: Switches) -> None:
+        """The libraries read their settings from os.environ, so make it inside `Environment.exported`."""
         self._ids = _GivenIds()
-        self._destinations = _destinations()
+        self._destinations = _destinations(switches)
         resource = Resource.create({"service.name": "conversation-gym"})
         self._provider = TracerProvider(ALWAYS_ON, resource, id_generator=self._ids)
         for destination in self._destinations:

@@ -1,40 +1,54 @@
 """Whether to trace, and to where. Traces hold what was said, and these variables are often set for something else."""
 
-import os
-import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import urlsplit
 
-_LOCAL = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|$)")
+from gym.common.hosts import is_loopback
+
 _YES = ("on", "true", "yes", "1")
 _NO = ("off", "false", "no", "0")
 
 
-def _setting(name: str) -> str:
-    return os.environ.get(name, "").strip().lower()
+@dataclass(frozen=True)
+class Switches:
+    environment: Mapping[str, str]
+
+    @property
+    def enabled(self) -> bool:
+        # A misspelt "off" must not leave it on.
+        allowed = self._setting("GYM_TRACING") in ("", *_YES) and self._setting("OTEL_SDK_DISABLED") != "true"
+        return allowed and bool(self.logfire_token or self.collector_wanted)
+
+    @property
+    def asked_for(self) -> bool:
+        return self._setting("GYM_TRACING") in _YES
+
+    @property
+    def logfire_token(self) -> str:
+        """Empty where nothing is to go to Logfire."""
+        declined = self._setting("LOGFIRE_SEND_TO_LOGFIRE") in _NO and not self.asked_for
+        return "" if declined else self.environment.get("LOGFIRE_TOKEN", "").strip()
+
+    @property
+    def collector_wanted(self) -> bool:
+        """CI systems and clusters set an endpoint for every process, so only a local one is taken unasked."""
+        endpoint = self._otlp("ENDPOINT")
+        if not endpoint or "otlp" not in (self._setting("OTEL_TRACES_EXPORTER") or "otlp"):
+            return False
+        return self.asked_for or (_is_local_http(endpoint) and self._otlp("PROTOCOL") != "grpc")
+
+    def _setting(self, name: str) -> str:
+        return self.environment.get(name, "").strip().lower()
+
+    def _otlp(self, name: str) -> str:
+        return self._setting(f"OTEL_EXPORTER_OTLP_TRACES_{name}") or self._setting(f"OTEL_EXPORTER_OTLP_{name}")
 
 
-def _otlp(name: str) -> str:
-    return _setting(f"OTEL_EXPORTER_OTLP_TRACES_{name}") or _setting(f"OTEL_EXPORTER_OTLP_{name}")
-
-
-def asked_for() -> bool:
-    return _setting("GYM_TRACING") in _YES
-
-
-def logfire_token() -> str:
-    """Empty where nothing is to go to Logfire."""
-    declined = _setting("LOGFIRE_SEND_TO_LOGFIRE") in _NO and not asked_for()
-    return "" if declined else os.environ.get("LOGFIRE_TOKEN", "").strip()
-
-
-def collector_wanted() -> bool:
-    """CI systems and clusters set an endpoint for every process, so only a local one that suits us is taken unasked."""
-    endpoint = _otlp("ENDPOINT")
-    if not endpoint or "otlp" not in (_setting("OTEL_TRACES_EXPORTER") or "otlp"):
+def _is_local_http(endpoint: str) -> bool:
+    try:
+        url = urlsplit(endpoint)
+    except ValueError:
         return False
-    return asked_for() or bool(_LOCAL.match(endpoint) and _otlp("PROTOCOL") != "grpc")
-
-
-def enabled() -> bool:
-    # A misspelt "off" must not leave it on.
-    allowed = _setting("GYM_TRACING") in ("", *_YES) and _setting("OTEL_SDK_DISABLED") != "true"
-    return allowed and bool(logfire_token() or collector_wanted())
+    # Parsers disagree on the host of a URL that has a user part, so such a URL is never taken for a local one.
+    return url.scheme in ("http", "https") and url.username is None and is_loopback(url.hostname)

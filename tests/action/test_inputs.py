@@ -33,7 +33,7 @@ def asked(**given):
 
 def test_the_action_the_table_and_the_manual_name_the_same_inputs():
     assert set(ACTION["inputs"]) == set(READERS)
-    assert {field for field, _ in OPTIONS.values()} <= {field.name for field in fields(RunOptions)}
+    assert {option.name for option in OPTIONS.values()} <= {field.name for field in fields(RunOptions)}
     manual = (ROOT / "docs/github-action.md").read_text()
     assert [name for name in (*ACTION["inputs"], *ACTION["outputs"]) if f"`{name}`" not in manual] == []
 

@@ -11,7 +11,6 @@ from aiohttp import web
 
 import gym
 from gym.common.errors import GymError
-from gym.store import RunFolder
 
 from support.models import in_turn, line
 from support.platforms.phone import (
@@ -54,7 +53,7 @@ class Calls:
         return {mark.kind for mark in self[name].marks} - {"dead_air"}
 
     def wav(self, name):
-        return RunFolder(self.run.folder).file_of(self.verdicts[name], "audio.wav")
+        return self.run.folder / self.verdicts[name].path / "audio.wav"
 
 
 async def answers(phone):

@@ -17,11 +17,12 @@ np, soundfile = pytest.importorskip("numpy"), pytest.importorskip("soundfile")
 from gym.audio import pcm  # noqa: E402
 from gym.audio.activity import Detector, sharpen  # noqa: E402
 from gym.audio.impairments import coloured_noise  # noqa: E402
-from gym.audio.metrics import Clear, Line, Measures, Span, Timeline  # noqa: E402
 from gym.audio.mouthpiece import Clip, Mouthpiece  # noqa: E402
 from gym.audio.pacing import Pacing  # noqa: E402
 from gym.audio.playout import Playout  # noqa: E402
 from gym.audio.reading import read_aloud, split_at_pauses  # noqa: E402
+from gym.checks.voice.metrics import measure  # noqa: E402
+from gym.checks.voice.timeline import Clear, Line, Span, Timeline, TurnTaking  # noqa: E402
 from gym.suite.voice import Voice  # noqa: E402
 
 RATE = 8000
@@ -178,8 +179,8 @@ def test_speech_that_is_cut_off_is_told_from_speech_that_ends():
 
 def measured(lines, utterances, **more):
     lines = [Line([Span(*line[:2])], *line[2:]) for line in lines]
-    measures = Measures(Timeline(lines, utterances=[Span(*it) for it in utterances], duration=30, **more))
-    metrics, marks = measures.summary()
+    measures = TurnTaking(Timeline(lines, utterances=[Span(*it) for it in utterances], duration=30, **more))
+    metrics, marks = measure(measures)
     return [measures.latency(index) for index in range(len(lines))], metrics, [(it.kind, it.start) for it in marks]
 
 

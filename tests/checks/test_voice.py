@@ -3,11 +3,11 @@
 import pytest
 
 from gym.agents.events import CallerFinished, Heard, Speaking, Spoke
+from gym.checks.registry import read_check
+from gym.checks.scope import Scope
 from gym.common.errors import GymError
 from gym.conversation.answer import Pace
 from gym.conversation.builder import TranscriptBuilder
-from gym.grading.checks import evaluate, scope_of
-from gym.suite.checks import Check
 from gym.transcript import Ending, Transcript, Turn
 
 from support.project import transcript_of
@@ -37,7 +37,7 @@ def call(**fields):
 )
 def test_limits_on_metrics(check, metrics, outcome):
     transcript = call(metrics={"pacing_error": 0} | metrics)
-    assert evaluate(Check(**check), scope_of(transcript, None)).outcome == outcome
+    assert read_check(check).evaluate(Scope.of(transcript, None)).outcome == outcome
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_limits_on_metrics(check, metrics, outcome):
 )
 def test_latency_percentiles(check, lag, outcome):
     turns = [Turn(role="agent", text="Yes", latency=latency, lag=lag) for latency in (1, 1.5, 9)]
-    assert evaluate(Check(**check), scope_of(call(turns=turns), None)).outcome == outcome
+    assert read_check(check).evaluate(Scope.of(call(turns=turns), None)).outcome == outcome
 
 
 def test_a_voice_suite_runs_as_text_but_its_voice_checks_do_not_pass(project, servers):

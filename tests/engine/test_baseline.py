@@ -8,7 +8,7 @@ import pytest
 from rich.text import Text
 
 import gym
-from gym.engine.baseline import attach_baseline
+from gym.engine.baseline import with_baseline
 from gym.reports import wording
 from gym.reports.terminal.screen import Screen
 from gym.reports.terminal.summary import print_run, print_standings
@@ -113,8 +113,7 @@ def test_a_missing_baseline_is_an_error_before_any_call(project, servers, refere
 
 
 def pooled(*references, **fields):
-    run = record({"a": "P"}, id="", **fields)
-    attach_baseline(run, references, OUT)
+    run, _ = with_baseline(record({"a": "P"}, id="", **fields), references, OUT)
     return run
 
 
@@ -183,7 +182,7 @@ def test_a_narrow_terminal_breaks_the_table_between_words(monkeypatch, columns):
 
 def timed(name, trials, latency, cost):
     run = record(trials, id=name)
-    run.conversations = [
+    run.conversations[:] = [
         verdict(it.scenario, it.trial, it.status[0].upper(), latencies=[latency], usage=Usage(cost=cost))
         for it in run.conversations
     ]

@@ -158,7 +158,7 @@ import sys
 
 def test_plain():
     loaded = {name for name in sys.modules if name.split(".")[0] == "gym"}
-    assert loaded == {"gym", "gym.pytest_plugin", "gym.pytest_plugin.hooks"}
+    assert loaded == {"gym", "gym.pytest_plugin", "gym.pytest_plugin.hooks", "gym.pytest_plugin.shared"}
 """,
     )
     assert run_pytest()[1] == {"test_plain": "PASSED"}

@@ -112,7 +112,8 @@ def test_any_text_stays_text(words):
 @given(awkward)
 def test_an_id_stays_text_in_the_summary(words):
     run = run_of(["failed"])
-    run.scenarios[0].id = run.conversations[0].scenario = words
+    run.scenarios[0] = run.scenarios[0].model_copy(update={"id": words})
+    run.conversations[0].scenario = words
     assert Rendered(run_page(run, "", MAX_SUMMARY)).rows[1][1:] == [printable(words), "0 of 1", "Because."]
 
 

@@ -123,6 +123,6 @@ def test_gym_report_with_no_run_says_how_to_make_one(project):
 
 
 def test_no_script_of_the_page_turns_text_into_markup():
-    sources = "".join(path.read_text() for path in document._PAGE.glob("*.js"))
+    sources = "".join(path.read_text() for path in document._PAGE.rglob("*.js"))
     assert "createElement" in sources
     assert not [name for name in ("innerHTML", "outerHTML", "insertAdjacentHTML", "document.write") if name in sources]

@@ -15,7 +15,7 @@ from gym.stats.rates import Tally, wilson
 from gym.stats.trends import onset
 
 from support.project import ROOT, shared
-from support.runs import against, record, two_demands, verdict
+from support.runs import against, changed, record, two_demands, verdict
 
 CLEAN = "P" * 10
 
@@ -191,31 +191,26 @@ def test_extra_trials_end_and_no_gap_is_green(before, now, extras, rate, stopped
     run = against({"a": before}, record({"a": now}, {"min_pass_rate": rate}))
     for_extras = list(extras)
     while wanted := extra_trials(run):
-        run.conversations += [verdict("a", trial, for_extras.pop()) for trial in wanted["a"]]
-    run.stopped = Stop(kind="budget", detail="") if stopped else None
-    decide(run)
+        run.conversations.extend(verdict("a", trial, for_extras.pop()) for trial in wanted["a"])
+    run = decide(changed(run, stopped=Stop(kind="budget", detail="") if stopped else None))
     if stopped or run.counts.inconclusive or "C" in now:
         assert run.status != "passed"
     else:
         assert run.status != "inconclusive"
-    stored = Run.model_validate_json(run.model_dump_json())
-    decide(stored)
+    stored = decide(Run.model_validate_json(run.model_dump_json()))
     assert stored == run
 
 
 def shard(index, whole, trials):
-    part = whole.model_copy(update={"shard": Shard(index=index, count=2)})
-    part.conversations = [it for it in whole.conversations if (it.scenario, it.trial) in trials]
-    decide(part)
-    return part
+    own = [it for it in whole.conversations if (it.scenario, it.trial) in trials]
+    return decide(changed(whole, shard=Shard(index=index, count=2), conversations=own))
 
 
 def test_a_shard_answers_for_its_own_trials_and_a_whole_run_for_all():
     whole = record({"a": "PF", "b": "FF"}, {"min_pass_rate": 0.5})
     parts = [[("a", 1)], [("a", 2)], [("b", 1), ("b", 2)]]
     assert [shard(1, whole, it).status for it in parts] == ["passed", "inconclusive", "failed"]
-    whole.conversations = whole.conversations[:1]
-    decide(whole)
+    whole = decide(changed(whole, conversations=whole.conversations[:1]))
     assert whole.status == "inconclusive"
 
 

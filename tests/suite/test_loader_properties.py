@@ -7,14 +7,14 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gym.checks.registry import every_key
 from gym.common.errors import GymError
 from gym.common.yaml_tree import parse_document
-from gym.suite.checks import Check
 from gym.suite.loader import read_suite
 from gym.suite.schema import Scenario, Step, SuiteFile
 
 GUESSABLE = ["007", "yes", "No", "null", "~", "10:30", "1.50", "1e3", "0x1F", "2027-01-05", "true", ".inf", "1_000"]
-KEYS = sorted({*Scenario.model_fields, *Step.model_fields, *Check.model_fields, *SuiteFile.model_fields})
+KEYS = sorted({*Scenario.model_fields, *Step.model_fields, *every_key().model_fields, *SuiteFile.model_fields})
 YAML_PIECES = [
     *"-:#&*!|>'\"%@[]{},?\t\n\r\x00\x85\u2028\ufeffé",
     ": ",

@@ -27,7 +27,7 @@ def add_audio(run, index=0):
     for frame in range(10 * RATE):
         tone = round(16000 * math.sin(frame / 3))
         samples.extend((tone * (frame < 4 * RATE), tone * (frame >= 6 * RATE)))
-    with wave.open(str(folder.file_of(verdict, "audio.wav")), "wb") as file:
+    with wave.open(str(folder.path / verdict.path / "audio.wav"), "wb") as file:
         file.setparams((2, 2, RATE, 0, "NONE", ""))
         file.writeframes(samples.tobytes())
     transcript = folder.load_transcript(verdict)

@@ -1,4 +1,4 @@
-"""Run records written by hand. A scenario's trials are letters: P passed, F failed, C critical, ? inconclusive."""
+"""Runs written by hand. A scenario's trials are letters: P passed, F failed, C critical, ? inconclusive."""
 
 from gym.results import Baseline, BaselineRun, Finding, Run, ScenarioInfo, Verdict
 from gym.stats.gate import decide
@@ -38,21 +38,21 @@ def record(trials, info=None, make=verdict, **fields):
     run = Run(**{"id": "now", **fields})
     for name, letters in trials.items():
         run.scenarios.append(ScenarioInfo(**{"id": name, "repeat": len(letters.split("+")[0]), **(info or {})}))
-        run.conversations += [make(name, trial, it) for trial, it in enumerate(letters.replace("+", ""), 1)]
-    decide(run)
-    return run
+        run.conversations.extend(make(name, trial, it) for trial, it in enumerate(letters.replace("+", ""), 1))
+    return decide(run)
+
+
+def changed(run, **fields):
+    return run.model_copy(update=fields)
 
 
 def against(before, run, suite_size=None, make=verdict):
     pool = Pool(run.scenarios)
     pool.add(record(before, make=make, id="before"))
-    for info in run.scenarios:
-        info.before = pool.before(info.id)
-    run.baseline = Baseline(
-        runs=[BaselineRun(id="before", path="before.json")], suite_size=suite_size or len(run.scenarios)
-    )
-    decide(run)
-    return run
+    scenarios = [changed(info, before=pool.before(info.id)) for info in run.scenarios]
+    runs = [BaselineRun(id="before", path="before.json")]
+    baseline = Baseline(runs=runs, suite_size=suite_size or len(run.scenarios))
+    return decide(changed(run, scenarios=scenarios, baseline=baseline))
 
 
 def store(out, run):

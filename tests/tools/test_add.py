@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gym
+from gym.cli.shared import project_settings
 from gym.common.errors import GymError
 from gym.common.yaml_tree import parse_document
 from gym.suite.loader import load, read_suite
@@ -29,7 +30,7 @@ PRIVATE = ("415", "jo.king", "4111")
 
 
 def added(**options):
-    asyncio.run(add(SUITE, AddOptions(**options)))
+    asyncio.run(add(SUITE, AddOptions(**options), project_settings()))
     return load([SUITE]).scenarios
 
 

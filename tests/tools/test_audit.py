@@ -2,6 +2,7 @@ import json
 
 from gym.api import to_completion
 from gym.cli import init
+from gym.cli.shared import project_settings
 from gym.tools.audit import AuditOptions, audit
 
 from support.commands import command
@@ -9,7 +10,12 @@ from support.models import in_turn, ruling
 
 
 def audited(project, suite, **options):
-    return audit([project.write("suite.yaml", suite)], AuditOptions(**options), lambda _, work: to_completion(work, []))
+    return audit(
+        [project.write("suite.yaml", suite)],
+        AuditOptions(**options),
+        project_settings(),
+        lambda _, work: to_completion(work, []),
+    )
 
 
 def scenario(name, check, say="Book a table on Friday"):

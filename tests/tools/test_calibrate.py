@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from gym.cli.shared import project_settings
 from gym.common.errors import GymError
 from gym.options import JudgeOptions
 from gym.tools.calibrate.labels import read_labels
@@ -22,7 +23,9 @@ RUDE = "Was it rude?"
 
 
 def scored(file, run=None, judges=(), **options):
-    return asyncio.run(calibrate(read_labels([Path(file)], run, OUT), judges, JudgeOptions(**options)))
+    return asyncio.run(
+        calibrate(read_labels([Path(file)], run, OUT), judges, JudgeOptions(**options), project_settings())
+    )
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 from aiohttp import web
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from gym.tracing import switches
 from gym.tracing.export import logfire_url
+from gym.tracing.switches import Switches
 
 from support.models import in_turn, line, ruling
 
@@ -218,9 +218,9 @@ def test_tracing_can_be_turned_off(project, servers, collector, monkeypatch, swi
 )
 def test_settings_that_may_be_meant_for_something_else_need_a_yes(settings):
     os.environ.update(settings)
-    assert not switches.enabled()
+    assert not Switches(os.environ).enabled
     os.environ["GYM_TRACING"] = "on"
-    assert switches.enabled()
+    assert Switches(os.environ).enabled
 
 
 def test_a_token_for_logfire_opens_no_other_destination(project, servers, collector, caplog):

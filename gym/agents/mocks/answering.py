@@ -83,7 +83,7 @@ class ServedMocks(Mocks):
         self._unreported: list[ToolCalled] = []
         self._unasked: list[ToolCalled] = []
         self._recorded: set[str] = set()
-        """Ids of reported calls whose result the desk records itself."""
+        """Ids of reported calls whose result is already in the transcript."""
 
     async def ask(self, name: str, args: Any, pause: Pause = asyncio.sleep) -> MockResult:
         if (call := _take(self._unasked, name, args)) is None:

@@ -24,16 +24,16 @@ names: set[str] = set()
 
 @dataclass(frozen=True, eq=False)
 class _Conversation:
-    desk: "ServedMocks"
+    served: "ServedMocks"
     loop: asyncio.AbstractEventLoop
     thread: int
 
     def ask_blocking(self, name: str, args: Any) -> "MockResult":
         if threading.get_ident() != self.thread:
-            return asyncio.run_coroutine_threadsafe(self.desk.ask(name, args), self.loop).result()
+            return asyncio.run_coroutine_threadsafe(self.served.ask(name, args), self.loop).result()
         # An async agent that calls a blocking tool holds up the loop, so the answer must come without it.
         try:
-            self.desk.ask(name, args, _blocking_pause).send(None)
+            self.served.ask(name, args, _blocking_pause).send(None)
         except StopIteration as done:
             return cast("MockResult", done.value)
         raise AssertionError("a blocking mock waited for the event loop")
@@ -48,9 +48,9 @@ _answering: set[_Conversation] = set()
 
 
 @contextmanager
-def served_by(desk: "ServedMocks") -> Iterator[None]:
-    """Marked functions that the block calls, also in tasks and threads that inherit its context, ask this desk."""
-    conversation = _Conversation(desk, asyncio.get_running_loop(), threading.get_ident())
+def served_by(served: "ServedMocks") -> Iterator[None]:
+    """Marked functions that the block calls, also in tasks and threads that inherit its context, ask these mocks."""
+    conversation = _Conversation(served, asyncio.get_running_loop(), threading.get_ident())
     token = _current.set(conversation)
     _answering.add(conversation)
     try:
@@ -69,7 +69,7 @@ def mockable(function: Tool) -> Tool:
     async def async_tool(*args: Any, **kwargs: Any) -> Any:
         if not (conversation := _mocking(name)):
             return await function(*args, **kwargs)
-        asking = conversation.desk.ask(name, _named(signature.bind(*args, **kwargs)))
+        asking = conversation.served.ask(name, _named(signature.bind(*args, **kwargs)))
         return _result(await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asking, conversation.loop)))
 
     @functools.wraps(function)
@@ -83,12 +83,12 @@ def mockable(function: Tool) -> Tool:
 
 def _mocking(name: str) -> _Conversation | None:
     if conversation := _current.get():
-        return conversation if name in conversation.desk else None
+        return conversation if name in conversation.served else None
     # A thread pool drops the context. Not knowing whose call this is must not let the real tool run.
-    if unsure := [conversation for conversation in _answering.copy() if name in conversation.desk]:
+    if unsure := [conversation for conversation in _answering.copy() if name in conversation.served]:
         detail = f"{name} was called in a thread outside any conversation. Start the thread with asyncio.to_thread."
         for conversation in unsure:
-            conversation.desk.give_up(detail)
+            conversation.served.give_up(detail)
         raise RuntimeError(detail)
     return None
 

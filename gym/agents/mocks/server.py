@@ -1,11 +1,9 @@
 """Mock tools for an agent in another process: a loopback URL that lives as long as one conversation."""
 
 import asyncio
-import ipaddress
 import secrets
 import socket
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -13,6 +11,7 @@ from gym.agents.base import AgentSettings
 from gym.agents.events import AgentEvent
 from gym.agents.mocks.answering import MockResult, ServedMocks
 from gym.common.errors import GymError
+from gym.common.hosts import is_loopback
 from gym.common.text import excerpt
 from gym.suite.schema import Scenario
 
@@ -28,9 +27,8 @@ def refuse_distant_agent(settings: AgentSettings, scenarios: Sequence[Scenario])
     if not mocked or settings.start or _in_process(settings):
         return
     host = urlsplit(settings.url).hostname or ""
-    with suppress(ValueError):
-        if host == "localhost" or (address := ipaddress.ip_address(host)).is_loopback or address.is_unspecified:
-            return
+    if is_loopback(host):
+        return
     raise GymError(
         f"The mocks of {excerpt(', '.join(mocked))} are served on this machine only, where an agent at "
         f"{host or 'that address'} cannot reach them. Run the agent on localhost or with --start, or select "
@@ -55,7 +53,7 @@ class MockServer:
             self._path = f"/{secrets.token_urlsafe(16)}"
             url = f"http://127.0.0.1:{self._socket.getsockname()[1]}{self._path}"
             self.scenario = scenario.model_copy(update={"variables": scenario.variables | {MOCK_URL_VARIABLE: url}})
-        self.desk = ServedMocks(scenario if self._socket else scenario.model_copy(update={"mocks": {}}), emit)
+        self.served = ServedMocks(scenario if self._socket else scenario.model_copy(update={"mocks": {}}), emit)
 
     async def open(self) -> None:
         if self._socket:
@@ -85,16 +83,16 @@ class MockServer:
         return web.json_response(await self._answer(body))
 
     async def _answer(self, body: Any) -> dict[str, Any]:
-        desk = self.desk
+        served = self.served
         match body:
-            case {"name": str(), "tools": list(tools)} if not desk.fit(map(str, tools)):
-                outcome = MockResult(error=str(desk.fault))
+            case {"name": str(), "tools": list(tools)} if not served.fit(map(str, tools)):
+                outcome = MockResult(error=str(served.fault))
             # Without the list of tools, a misspelt mock would look like a tool that is meant to run.
-            case {"name": str(name), "tools": list()} if name not in desk:
+            case {"name": str(name), "tools": list()} if name not in served:
                 return {"mocked": False}
             case {"name": str(name)}:
-                outcome = await desk.ask(name, body.get("args"))
+                outcome = await served.ask(name, body.get("args"))
             case _:
-                outcome = desk.give_up('The mock URL takes a POST of {"name", "args", "tools"} as JSON, up to 1 MiB.')
-        desk.report_fault()
+                outcome = served.give_up('The mock URL takes a POST of {"name", "args", "tools"} as JSON, up to 1 MiB.')
+        served.report_fault()
         return {"mocked": True} | ({"result": outcome.result} if outcome.error is None else {"error": outcome.error})

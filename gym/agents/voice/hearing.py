@@ -6,9 +6,9 @@ from collections.abc import Callable
 from gym.agents.base import MAX_REPLY_BYTES
 from gym.agents.events import AgentEvent, Fault, Heard, Said, Speaking, Spoke
 from gym.audio.activity import Detector, sharpen
-from gym.audio.metrics import Span
 from gym.audio.playout import BadAudio, Playout
 from gym.audio.speech import Speech
+from gym.checks.voice.timeline import Span
 from gym.common.errors import GymError
 
 _MARGIN = 0.1

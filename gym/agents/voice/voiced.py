@@ -13,12 +13,12 @@ from gym.agents.events import AgentEvent, CallerFinished, Fault, HungUp, Said, T
 from gym.agents.line import AudioLine, LineSettings
 from gym.agents.voice.hearing import Hearing
 from gym.audio.engines import recognisers
-from gym.audio.metrics import Line, LineKind, Span, Timeline
 from gym.audio.mouthpiece import KEY_SECONDS, Clip, Mouthpiece, key_tones
 from gym.audio.pacing import Pacing
 from gym.audio.pcm import FRAME, as_wav
 from gym.audio.speech import BACKCHANNEL, Speech, language_of
 from gym.audio.timing import write_measures
+from gym.checks.voice.timeline import Line, LineKind, Span, Timeline
 from gym.common.errors import GymError
 from gym.suite.schema import Scenario, Step
 from gym.suite.voice import Voice

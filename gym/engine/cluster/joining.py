@@ -1,4 +1,4 @@
-"""`--cluster`: calls are held on the machines of a Ray cluster. Callers, models, judging and storing stay here."""
+"""Connecting to the Ray cluster that `--cluster` names."""
 
 import asyncio
 import logging
@@ -9,12 +9,13 @@ from contextlib import asynccontextmanager
 from importlib.util import find_spec
 
 from gym.agents.registry import Agent
+from gym.common.environment import Environment
 from gym.common.errors import GymError
 from gym.common.redaction import public_url
 from gym.common.text import excerpt
 from gym.common.user_code import describe, in_thread
 from gym.engine.cluster.refusals import is_this_machine, refuse_anywhere, refuse_elsewhere
-from gym.engine.executor import Venue
+from gym.engine.executor import Executor
 
 CONNECT_WAIT = 120
 CONNECT_TRIES = 3
@@ -32,7 +33,10 @@ _RAY_SETTINGS = {
 
 
 @asynccontextmanager
-async def joined(address: str, agents: Sequence[Agent], notice: Callable[[str], None]) -> AsyncIterator[Venue]:
+async def joined(
+    address: str, agents: Sequence[Agent], environment: Environment, notice: Callable[[str], None]
+) -> AsyncIterator[Executor]:
+    """The cluster at `address`, for the length of the block. Raises GymError."""
     if not (parts := _ADDRESS.fullmatch(address)):
         raise GymError(f"--cluster must be HOST:PORT, ray://HOST:PORT or auto, not '{public_url(address)}'.")
     for agent in agents:
@@ -42,18 +46,20 @@ async def joined(address: str, agents: Sequence[Agent], notice: Callable[[str], 
     os.environ.update(_RAY_SETTINGS)
     import ray
 
-    from gym.engine.cluster.pool import Cluster, living_nodes
+    from gym.engine.cluster.pool import ClusterExecutor, living_nodes
 
     borrowed = address == "auto" and ray.is_initialized()
     if not borrowed:
-        await _connect(address, parts["host"], parts["port"])
+        # Ray reads its address and its token from os.environ.
+        with environment.exported():
+            await _connect(address, parts["host"], parts["port"])
     try:
         if not (nodes := living_nodes()):
             raise GymError(f"The cluster at {address} has no node with a CPU. Start its workers first.")
         if distant := [node for node in nodes if not is_this_machine(node.name, node.address)]:
             for agent in agents:
                 refuse_elsewhere(agent, str(distant[0]))
-        cluster = Cluster(nodes, notice)
+        cluster = ClusterExecutor(nodes, notice)
         try:
             yield cluster
         finally:

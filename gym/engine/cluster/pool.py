@@ -16,18 +16,17 @@ from gym.callers.base import Caller
 from gym.common import redaction
 from gym.common.errors import GymError
 from gym.common.text import as_json, excerpt
-from gym.conversation.loop import Stage
+from gym.conversation.loop import RunContext
 from gym.engine.cluster.refusals import code_digest, file_digests, sound_files
 from gym.engine.cluster.remote import RemoteConversation, WorkerLost
-from gym.engine.cluster.worker import Briefing, Worker
-from gym.engine.executor import Held, Venue
+from gym.engine.cluster.worker import AgentSetup, Worker
+from gym.engine.executor import HeldConversation
 from gym.suite.schema import Scenario
-from gym.tracing.switches import enabled as tracing_enabled
 
 CLOSE_WAIT = 5
 MAX_RESTARTS = 3
 MAX_OPEN_REQUESTS = 100_000
-"""Every open call has one waiting for news. At Ray's own limit of 1,000, their moves could not get through."""
+"""Each open conversation keeps one waiting. At Ray's own limit of 1,000, their moves could not get through."""
 
 
 @dataclass(eq=False)
@@ -37,7 +36,7 @@ class Node:
     address: str
     cpus: float
     worker: Any = None
-    calls: int = 0
+    conversations: int = 0
     restarts: int = 0
 
     def __str__(self) -> str:
@@ -53,22 +52,24 @@ def living_nodes() -> list[Node]:
     ]
 
 
-class Cluster(Venue):
+class ClusterExecutor:
+    """An Executor that gives each conversation to the least busy worker."""
+
     def __init__(self, nodes: list[Node], notice: Callable[[str], None]) -> None:
         self._notice = notice
         self._nodes = nodes
-        self._briefing_of: dict[int, int] = {}
-        self._briefings: list[Briefing] = []
+        self._setup_index: dict[int, int] = {}
+        self._setups: list[AgentSetup] = []
         self._restarting: set[asyncio.Task[None]] = set()
         for node in nodes:
             node.worker = _start_worker(node)
 
     @asynccontextmanager
     async def prepare(self, agent: Agent, scenarios: Sequence[Scenario]) -> AsyncIterator[None]:
-        briefing = _briefing(agent, scenarios)
-        self._briefing_of[id(agent)] = len(self._briefings)
-        self._briefings.append(briefing)
-        answers = await asyncio.gather(*(_brief(node.worker, briefing) for node in self._nodes))
+        setup = _setup_for(agent, scenarios)
+        self._setup_index[id(agent)] = len(self._setups)
+        self._setups.append(setup)
+        answers = await asyncio.gather(*(_prepare_worker(node.worker, setup) for node in self._nodes))
         alive = {node.id for node in living_nodes()}
         for node, problems in list(zip(self._nodes, answers, strict=True)):
             if node.id not in alive and len(self._nodes) > 1:
@@ -78,19 +79,21 @@ class Cluster(Venue):
                 raise GymError(*(f"On the cluster's node {node}: {problem}" for problem in problems))
         yield
 
-    def conversation(self, scenario: Scenario, trial: int, agent: Agent, caller: Caller, stage: Stage) -> Held:
-        return RemoteConversation(self._worker, self._briefing_of[id(agent)], scenario, trial, caller, stage)
+    def conversation(
+        self, scenario: Scenario, trial: int, agent: Agent, caller: Caller, context: RunContext
+    ) -> HeldConversation:
+        return RemoteConversation(self._worker, self._setup_index[id(agent)], scenario, trial, caller, context)
 
     @asynccontextmanager
     async def _worker(self) -> AsyncIterator[Any]:
-        """The least busy one, for the length of a call. Raises WorkerLost."""
+        """The least busy one, for the length of a conversation. Raises WorkerLost."""
         while not (ready := [node for node in self._nodes if node.worker is not None]):
             if not self._restarting:
                 raise WorkerLost("The cluster has no worker left.", for_good=True)
             await asyncio.wait(self._restarting, return_when=asyncio.FIRST_COMPLETED)
-        node = min(ready, key=lambda node: (node.calls + 1) / node.cpus)
+        node = min(ready, key=lambda node: (node.conversations + 1) / node.cpus)
         worker = node.worker
-        node.calls += 1
+        node.conversations += 1
         try:
             yield worker
         except RayTaskError as error:
@@ -102,16 +105,16 @@ class Cluster(Venue):
                 self._replace(node)
             raise WorkerLost(detail) from None
         finally:
-            node.calls -= 1
+            node.conversations -= 1
 
     def _replace(self, node: Node) -> None:
         async def restart(lost: Any) -> None:
             with suppress(RayError, ConnectionError):
-                # One that is only out of reach must not go on with its calls.
+                # One that is only out of reach must not go on with its conversations.
                 ray.kill(lost)
                 if node.restarts <= MAX_RESTARTS:
                     worker = _start_worker(node)
-                    if not any([await _brief(worker, briefing) for briefing in self._briefings]):
+                    if not any([await _prepare_worker(worker, setup) for setup in self._setups]):
                         node.worker = worker
 
         task = asyncio.create_task(restart(node.worker))
@@ -137,26 +140,24 @@ def _start_worker(node: Node) -> Any:
     return actor.options(num_cpus=0, max_concurrency=MAX_OPEN_REQUESTS, scheduling_strategy=here).remote()
 
 
-async def _brief(worker: Any, briefing: Briefing) -> list[str]:
+async def _prepare_worker(worker: Any, setup: AgentSetup) -> list[str]:
     try:
-        problems: list[str] = await worker.prepare.remote(briefing)
+        problems: list[str] = await worker.prepare.remote(setup)
     except (RayError, ConnectionError) as error:
         cause = excerpt(str(error).strip().rpartition("\n")[2], 300)
         return [f"No worker started. Is this version of the gym installed there? Ray says: {cause}"]
     return problems
 
 
-def _briefing(agent: Agent, scenarios: Sequence[Scenario]) -> Briefing:
-    voice = "audio" in agent.connection.carries
+def _setup_for(agent: Agent, scenarios: Sequence[Scenario]) -> AgentSetup:
     sent = as_json([agent.settings.model_dump(), *(scenario.model_dump() for scenario in scenarios)])
-    return Briefing(
+    return AgentSetup(
         protocol=agent.protocol,
-        voice=voice,
+        voice=agent.by_voice,
         settings=agent.settings,
         scenarios=scenarios,
         secrets=redaction.secrets_in(sent),
-        traced=tracing_enabled(),
         folder=str(Path.cwd()),
         code=code_digest(),
-        files=file_digests(sound_files(scenarios) if voice else ()),
+        files=file_digests(sound_files(scenarios) if agent.by_voice else ()),
     )

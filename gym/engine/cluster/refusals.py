@@ -1,7 +1,6 @@
 """What cannot work on a cluster, found before the first call."""
 
 import hashlib
-import ipaddress
 import socket
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,6 +11,7 @@ import psutil
 from gym.agents.line import LineSettings
 from gym.agents.registry import Agent
 from gym.common.errors import GymError
+from gym.common.hosts import is_loopback
 from gym.common.redaction import public_url
 from gym.common.text import digest
 from gym.suite.schema import Scenario
@@ -40,19 +40,11 @@ def refuse_elsewhere(agent: Agent, node: str) -> None:
         )
     speech = [settings.tts.url, settings.stt.url] if isinstance(settings, LineSettings) else []
     for url in filter(None, [settings.url, *speech]):
-        if _is_loopback(urlsplit(url).hostname or ""):
+        if is_loopback(urlsplit(url).hostname):
             raise GymError(
                 f"{public_url(url)} means this machine, but the cluster's node {node} is another one. "
                 "Give an address that every node can reach, or use --shard."
             )
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host.rstrip(".").rpartition(".")[2] == "localhost"
-    return address.is_loopback or address.is_unspecified
 
 
 def is_this_machine(name: str, address: str) -> bool:

@@ -1,7 +1,8 @@
-"""This end of a call that a worker holds: it decides the caller's moves, and keeps the transcript so far."""
+"""This end of a conversation that a worker holds: it decides the caller's moves, and keeps the transcript so far."""
 
 import asyncio
 import uuid
+from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
 from typing import Any
@@ -10,15 +11,15 @@ from gym.callers.base import Caller, Leave, Move
 from gym.common.redaction import scrub
 from gym.common.user_code import describe
 from gym.conversation.builder import TranscriptBuilder
-from gym.conversation.loop import Stage
-from gym.engine.cluster.worker import News, Order
-from gym.engine.session import STOP_WAIT
+from gym.conversation.loop import RunContext
+from gym.engine.cluster.worker import Order, Update
+from gym.engine.scheduler import STOP_WAIT
 from gym.llm.base import ModelError
 from gym.suite.schema import Scenario
 from gym.transcript import Ending, Transcript
 
 HANG_UP_WAIT = STOP_WAIT - 0.3
-"""What is left of a stopped run's wait is for storing the call."""
+"""What is left of a stopped run's wait is for storing the conversation."""
 
 
 class WorkerLost(Exception):
@@ -31,22 +32,27 @@ class RemoteConversation:
     def __init__(
         self,
         worker: Callable[[], AbstractAsyncContextManager[Any]],
-        briefing: int,
+        setup: int,
         scenario: Scenario,
         trial: int,
         caller: Caller,
-        stage: Stage,
+        context: RunContext,
     ) -> None:
-        self._worker, self._caller, self._stage = worker, caller, stage
-        self._order = Order(briefing, scenario, trial, stage.run_id, stage.turn_timeout, caller.interrupts_after())
-        self._begun = self._whole = False
+        self._worker = worker
+        self._caller = caller
+        self._context = context
+        self._order = Order(setup, scenario, trial, context.run_id, context.traced, caller.interrupts_after())
+        self._begun = False
+        self._whole = False
+        self.retry_after: float | None = None
+        self.idle: Counter[str] = Counter()
         self._stopped = asyncio.Event()
         self.files: dict[str, bytes] = {}
         ended = Ending(kind="stopped", detail="The run stopped before this conversation began.")
         self._keep(Transcript(id=str(uuid.uuid4()), scenario=scenario.id, trial=trial, ended=ended))
 
     async def hold(self) -> None:
-        """As for a call in this process, the transcript can be stored afterwards, even on cancellation."""
+        """As for a conversation in this process, the transcript can be stored afterwards, even on cancellation."""
         following = asyncio.create_task(self._follow())
         try:
             await asyncio.shield(following)
@@ -58,37 +64,33 @@ class RemoteConversation:
         finally:
             if not self._whole:
                 self.transcript.duration = max((turn.end for turn in self.transcript.turns), default=0)
-                self.recording.tidy()
+                self._builder.tidy()
 
     async def _follow(self) -> None:
-        while not (self._whole or self.recording.over):
+        while not (self._whole or self._builder.over):
             try:
                 async with self._worker() as worker:
                     self._keep(await worker.begin.remote(self._order))
                     self._begun = True
                     await self._talk(worker)
             except WorkerLost as lost:
-                # A call that never began just goes to another worker.
+                # A conversation that never began just goes to another worker.
                 if self._begun or lost.for_good:
-                    self.recording.end(Ending(kind="worker_lost", detail=str(lost)))
+                    self._builder.end(Ending(kind="worker_lost", detail=str(lost)))
             except Exception as error:
-                self.recording.end(Ending(kind="gym_error", detail=f"The gym failed: {describe(error)}"))
+                self._builder.end(Ending(kind="gym_error", detail=f"The gym failed: {describe(error)}"))
 
     async def _talk(self, worker: Any) -> None:
-        errands = [asyncio.create_task(self._hang_up_when_stopped(worker))]
+        tasks = [asyncio.create_task(self._hang_up_when_stopped(worker))]
         try:
             while not self._whole:
-                news: News = await worker.news.remote(self.transcript.id)
-                self._keep(news.transcript)
-                self._whole, self.files, self.recording.retry_after = news.over, news.files, news.retry_after
-                self._stage.idle.update(news.idle)
-                for event in news.events:
-                    self._stage.emit(event)
-                if news.wants_move and not self._stopped.is_set():
-                    errands[1:] = [asyncio.create_task(self._send_move(worker))]
+                update: Update = await worker.update.remote(self.transcript.id)
+                self._take(update)
+                if update.wants_move and not self._stopped.is_set():
+                    tasks[1:] = [asyncio.create_task(self._send_move(worker))]
         finally:
-            for errand in errands:
-                errand.cancel()
+            for task in tasks:
+                task.cancel()
 
     async def _send_move(self, worker: Any) -> None:
         move: Move | Leave | Exception
@@ -104,5 +106,15 @@ class RemoteConversation:
         await self._stopped.wait()
         worker.hang_up.remote(self.transcript.id)
 
+    def _take(self, update: Update) -> None:
+        self._keep(update.transcript)
+        self._whole = update.over
+        self.files = update.files
+        self.retry_after = update.retry_after
+        self.idle = update.idle
+        for turn in update.new_turns:
+            self._context.on_turn(self.transcript.scenario, turn)
+
     def _keep(self, transcript: Transcript) -> None:
-        self.transcript, self.recording = transcript, TranscriptBuilder(transcript)
+        self.transcript = transcript
+        self._builder = TranscriptBuilder(transcript)

@@ -15,16 +15,15 @@ from gym.callers.base import Caller, Leave, Move
 from gym.common import redaction
 from gym.common.errors import GymError
 from gym.common.user_code import describe
-from gym.conversation.loop import Conversation, Stage
+from gym.conversation.loop import Conversation, RunContext
 from gym.conversation.stalls import StallWatch
 from gym.engine.cluster.refusals import code_digest, file_digests
-from gym.engine.events import Event
 from gym.suite.schema import Scenario
 from gym.transcript import Transcript, Turn
 
 
 @dataclass(frozen=True)
-class Briefing:
+class AgentSetup:
     """What a worker needs before it calls an agent."""
 
     protocol: str
@@ -33,7 +32,6 @@ class Briefing:
     scenarios: Sequence[Scenario]
     secrets: list[str]
     """Only those that the settings and scenarios hold anyway."""
-    traced: bool
     folder: str
     code: str
     files: dict[str, str | None]
@@ -41,22 +39,24 @@ class Briefing:
 
 @dataclass(frozen=True)
 class Order:
-    """One call to hold."""
+    """One conversation to hold."""
 
-    briefing: int
+    setup: int
+    """Which of the worker's agents to call, counting in the order in which they were prepared."""
     scenario: Scenario
     trial: int
     run_id: str
-    turn_timeout: float
+    traced: bool
+    """A worker exports no spans. It only tells the agent their ids."""
     interrupts_after: float | None
 
 
 @dataclass
-class News:
-    """A call as it stands, and what has happened since the last news."""
+class Update:
+    """A conversation as it stands, and what has happened since the last update."""
 
     transcript: Transcript
-    events: list[Event]
+    new_turns: list[Turn]
     wants_move: bool = False
     over: bool = False
     files: dict[str, bytes] = field(default_factory=dict)
@@ -64,17 +64,17 @@ class News:
     idle: Counter[str] = field(default_factory=Counter)
 
 
-class _Call(Caller):
-    """A conversation, and the stand-in for its caller."""
+class _RemoteCaller(Caller):
+    """Holds one conversation, and passes on the moves of the real caller, who is at the other end."""
 
     def __init__(self, order: Order, agent: Agent, stalls: StallWatch) -> None:
         self._interrupts_after = order.interrupts_after
-        self._events: list[Event] = []
+        self._new_turns: list[Turn] = []
         self._wants_move = False
         self._moves: asyncio.Queue[Move | Leave | Exception] = asyncio.Queue()
         self._changed = asyncio.Event()
-        stage = Stage(order.run_id, order.turn_timeout, self._note, stalls)
-        self.conversation = Conversation(order.scenario, order.trial, agent, self, stage)
+        context = RunContext(order.run_id, stalls, order.traced, self._note_turn)
+        self.conversation = Conversation(order.scenario, order.trial, agent, self, context)
         self.task = asyncio.create_task(self.conversation.hold())
         self.task.add_done_callback(lambda _: self._changed.set())
 
@@ -92,23 +92,31 @@ class _Call(Caller):
         self._interrupts_after = interrupts_after
         self._moves.put_nowait(move)
 
-    async def news(self) -> News:
+    async def update(self) -> Update:
         await self._changed.wait()
         self._changed.clear()
-        held, events, wants_move = self.conversation, self._events, self._wants_move
-        self._events, self._wants_move = [], False
+        conversation = self.conversation
+        new_turns, self._new_turns = self._new_turns, []
+        wants_move, self._wants_move = self._wants_move, False
         if not self.task.done():
-            return News(held.transcript, events, wants_move)
+            return Update(conversation.transcript, new_turns, wants_move)
         if not self.task.cancelled() and (error := self.task.exception()):
             raise RuntimeError(redaction.scrub(describe(error)))
-        return News(held.transcript, events, False, True, held.files, held.recording.retry_after, held.stage.idle)
+        return Update(
+            conversation.transcript,
+            new_turns,
+            over=True,
+            files=conversation.files,
+            retry_after=conversation.retry_after,
+            idle=conversation.idle,
+        )
 
     def hang_up(self) -> None:
         if not self.task.cancelling():
             self.task.cancel()
 
-    def _note(self, event: Event) -> None:
-        self._events.append(event)
+    def _note_turn(self, scenario: str, turn: Turn) -> None:
+        self._new_turns.append(turn)
         self._changed.set()
 
 
@@ -129,68 +137,67 @@ class _Scrubbed:
 class Worker:
     def __init__(self) -> None:
         sys.stdout, sys.stderr = _Scrubbed(sys.stdout), _Scrubbed(sys.stderr)
-        redaction.remember_environment()
+        redaction.remember_variables(os.environ)
         self._agents: list[Agent] = []
-        self._calls: dict[str, _Call] = {}
+        self._callers: dict[str, _RemoteCaller] = {}
         self._cleanup = AsyncExitStack()
         self._stalls = StallWatch()
 
-    async def prepare(self, briefing: Briefing) -> list[str]:
+    async def prepare(self, setup: AgentSetup) -> list[str]:
         """Returns the problems, since Ray would log an exception."""
-        for secret in briefing.secrets:
+        for secret in setup.secrets:
             redaction.remember(secret)
-        redaction.remember_url(briefing.settings.url)
-        redaction.remember_headers(briefing.settings.headers)
+        redaction.remember_url(setup.settings.url)
+        redaction.remember_headers(setup.settings.headers)
         try:
-            await self._prepare(briefing)
+            await self._prepare(setup)
         except GymError as error:
             return [redaction.scrub(problem) for problem in error.args]
         except Exception as error:
             return [redaction.scrub(describe(error))]
         return []
 
-    async def _prepare(self, briefing: Briefing) -> None:
+    async def _prepare(self, setup: AgentSetup) -> None:
         with suppress(OSError):
-            os.chdir(briefing.folder)
-        if briefing.code != code_digest():
+            os.chdir(setup.folder)
+        if setup.code != code_digest():
             raise GymError("Its gym is not the same code as this one. Install one version everywhere.")
-        if unlike := [name for name, found in file_digests(briefing.files).items() if found != briefing.files[name]]:
-            raise GymError(*(f"{name} is missing or different. Copy it to {briefing.folder} there." for name in unlike))
-        # A worker exports no spans. This only makes it tell the agent their ids.
-        os.environ.update(GYM_TRACING="on" if briefing.traced else "off", LOGFIRE_TOKEN="unused")
+        if unlike := [name for name, found in file_digests(setup.files).items() if found != setup.files[name]]:
+            raise GymError(*(f"{name} is missing or different. Copy it to {setup.folder} there." for name in unlike))
         if not self._agents:
             self._cleanup.enter_context(self._stalls)
-        agent = Agent(briefing.protocol, connection_class(briefing.protocol, briefing.voice), briefing.settings)
-        await self._cleanup.enter_async_context(agent.connection.prepare(agent.settings, briefing.scenarios))
+        agent = Agent(setup.protocol, connection_class(setup.protocol, setup.voice), setup.settings)
+        await self._cleanup.enter_async_context(agent.connection.prepare(agent.settings, setup.scenarios))
         self._agents.append(agent)
 
     async def begin(self, order: Order) -> Transcript:
-        """The transcript's id names the call from here on."""
-        call = _Call(order, self._agents[order.briefing], self._stalls)
-        transcript = call.conversation.transcript
-        self._calls[transcript.id] = call
-        # The call's end settles these, and may never come.
+        """The transcript's id names the conversation from here on."""
+        agent = self._agents[order.setup]
+        caller = _RemoteCaller(order, agent, self._stalls)
+        transcript = caller.conversation.transcript
+        self._callers[transcript.id] = caller
+        # The conversation's end settles these, and may never come.
         transcript.tools_visible = False
-        transcript.speech_recognised = "audio" in call.conversation.connection.carries
+        transcript.speech_recognised = agent.by_voice
         return transcript
 
-    async def news(self, call: str) -> News:
-        """Waits until there is some."""
-        news = await self._calls[call].news()
-        if news.over:
-            del self._calls[call]
-        return news
+    async def update(self, conversation_id: str) -> Update:
+        """Waits until something has happened."""
+        update = await self._callers[conversation_id].update()
+        if update.over:
+            del self._callers[conversation_id]
+        return update
 
-    async def move(self, call: str, move: Move | Leave | Exception, interrupts_after: float | None) -> None:
-        if call in self._calls:
-            self._calls[call].take(move, interrupts_after)
+    async def move(self, conversation_id: str, move: Move | Leave | Exception, interrupts_after: float | None) -> None:
+        if conversation_id in self._callers:
+            self._callers[conversation_id].take(move, interrupts_after)
 
-    async def hang_up(self, call: str) -> None:
-        if call in self._calls:
-            self._calls[call].hang_up()
+    async def hang_up(self, conversation_id: str) -> None:
+        if conversation_id in self._callers:
+            self._callers[conversation_id].hang_up()
 
     async def close(self) -> None:
-        for call in self._calls.values():
-            call.hang_up()
-        await asyncio.gather(*(call.task for call in self._calls.values()), return_exceptions=True)
+        for caller in self._callers.values():
+            caller.hang_up()
+        await asyncio.gather(*(caller.task for caller in self._callers.values()), return_exceptions=True)
         await self._cleanup.aclose()

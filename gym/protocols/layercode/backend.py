@@ -1,19 +1,17 @@
 """Layercode's side of a backend's webhook: signed events, answered with server-sent events."""
 
 import asyncio
-import os
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import AbstractAsyncContextManager, suppress
 from datetime import UTC, datetime
 from itertools import count
-from typing import Any
+from typing import Annotated, Any
 
 import aiohttp
-from pydantic import Field
 
-from gym.agents.base import AgentSettings, Call
+from gym.agents.base import AgentSettings, Call, FromEnvironment
 from gym.agents.caller_id import from_number, to_number
 from gym.agents.diagnosis import foreign
 from gym.agents.events import AgentEvent, Fault, HungUp, Noted, Said, TurnEnded
@@ -34,7 +32,7 @@ class DataSettings(AgentSettings):
 
 
 class LayercodeSettings(DataSettings):
-    secret: Name | None = Field(default_factory=lambda: os.environ.get("LAYERCODE_WEBHOOK_SECRET") or None)
+    secret: Annotated[Name | None, FromEnvironment("LAYERCODE_WEBHOOK_SECRET")] = None
     agent_id: Name = "gym"
 
 

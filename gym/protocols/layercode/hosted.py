@@ -1,14 +1,13 @@
 """A browser's side of a hosted Layercode agent, in text mode: authorise at the user's backend, then the websocket."""
 
-import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 from yarl import URL
 
-from gym.agents.base import Call
+from gym.agents.base import Call, FromEnvironment
 from gym.agents.diagnosis import foreign
 from gym.agents.events import Noted, Said, TurnEnded
 from gym.agents.http import Address, json_object, read_text, with_default_path, with_family
@@ -28,7 +27,7 @@ class HostedSettings(DataSettings):
     api: Address = "https://api.layercode.com/v1"
     point_webhook_at: Address | None = None
     """The agent's webhook for the length of the run."""
-    secret: Name | None = Field(default_factory=lambda: os.environ.get("LAYERCODE_API_KEY") or None)
+    secret: Annotated[Name | None, FromEnvironment("LAYERCODE_API_KEY")] = None
     """The API key, which only `point_webhook_at` needs."""
 
     @model_validator(mode="after")

@@ -1,19 +1,18 @@
 """One conversation's room on a LiveKit server: made, joined and always removed. Text and voice share it."""
 
 import asyncio
-import os
 import secrets
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import aiohttp
 from livekit import api, rtc
 from livekit.agents.types import ATTRIBUTE_AGENT_STATE, TOPIC_TRANSCRIPTION
-from pydantic import Field, PrivateAttr
+from pydantic import PrivateAttr
 
-from gym.agents.base import AgentSettings, Call, Connection
+from gym.agents.base import AgentSettings, Call, Connection, FromEnvironment
 from gym.agents.events import Fault, HungUp, Noted, Said
 from gym.common import redaction
 from gym.common.errors import GymError
@@ -35,8 +34,8 @@ _leaving: set[asyncio.Task[None]] = set()
 
 
 class RoomSettings(AgentSettings):
-    api_key: Name | None = Field(default_factory=lambda: os.environ.get("LIVEKIT_API_KEY"))
-    api_secret: Name | None = Field(default_factory=lambda: os.environ.get("LIVEKIT_API_SECRET"))
+    api_key: Annotated[Name | None, FromEnvironment("LIVEKIT_API_KEY")] = None
+    api_secret: Annotated[Name | None, FromEnvironment("LIVEKIT_API_SECRET")] = None
     agent_name: str = ""
     """Empty for the default agent, which joins every new room by itself."""
     join_timeout: Seconds = 20

@@ -1,25 +1,18 @@
 """Who is called, from which account, and where Twilio finds the gym. None of it can come from a suite."""
 
 import base64
-import os
 import re
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 from yarl import URL
 
+from gym.agents.base import FromEnvironment
 from gym.agents.http import Address
 from gym.agents.line import LineSettings
 from gym.common import redaction
 from gym.common.fields import Name, YesNo
 from gym.common.text import plural
-
-_VARIABLES = {
-    "account_sid": "TWILIO_ACCOUNT_SID",
-    "secret": "TWILIO_AUTH_TOKEN",
-    "phone_number": "TWILIO_PHONE_NUMBER",
-    "public_url": "GYM_PUBLIC_URL",
-}
 
 
 def _number(text: str) -> str:
@@ -44,12 +37,12 @@ def _account(sid: str) -> str:
 
 class PhoneSettings(LineSettings):
     url: Annotated[Name, AfterValidator(_telephone)]
-    account_sid: Annotated[Name, AfterValidator(_account)]
-    secret: Name
+    account_sid: Annotated[Name, AfterValidator(_account), FromEnvironment("TWILIO_ACCOUNT_SID")]
+    secret: Annotated[Name, FromEnvironment("TWILIO_AUTH_TOKEN")]
     """The account's auth token, which also signs what Twilio sends."""
-    phone_number: Annotated[Name, AfterValidator(_number)]
+    phone_number: Annotated[Name, AfterValidator(_number), FromEnvironment("TWILIO_PHONE_NUMBER")]
     """The gym's own number, on that account."""
-    public_url: Address
+    public_url: Annotated[Address, FromEnvironment("GYM_PUBLIC_URL")]
     """Where Twilio reaches `host` and `port`."""
     host: Name = "127.0.0.1"
     port: Annotated[int, Field(ge=1, le=65_535)] = 8765
@@ -64,13 +57,18 @@ class PhoneSettings(LineSettings):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_environment(cls, given: dict[str, Any]) -> dict[str, Any]:
-        given = {key: value for key, value in given.items() if not cls._left_empty(key, value)}
-        found = {key: given.get(key) or os.environ.get(variable) for key, variable in _VARIABLES.items()}
-        if missing := [key for key, value in found.items() if not value]:
-            variables = ", ".join(_VARIABLES[key] for key in missing)
-            raise ValueError(f"A phone call needs {variables} (or in gym.yaml: {', '.join(missing)}).")
-        return given | found
+    def _has_account(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Name all that is missing in one message, with the variables that would give it."""
+        missing = {
+            key: variable
+            for key, variable in cls.environment_variables().items()
+            if cls.model_fields[key].is_required() and cls.leaves_out(given, key)
+        }
+        if missing:
+            raise ValueError(
+                f"A phone call needs {', '.join(missing.values())} (or in gym.yaml: {', '.join(missing)})."
+            )
+        return given
 
     @model_validator(mode="after")
     def _usable(self) -> Self:

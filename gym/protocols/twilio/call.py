@@ -2,17 +2,16 @@
 
 import base64
 import hmac
-import os
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Annotated
 from xml.etree import ElementTree
 
-from pydantic import Field
 from yarl import URL
 
-from gym.agents.base import AgentSettings, Call
+from gym.agents.base import AgentSettings, Call, FromEnvironment
 from gym.agents.caller_id import from_number, to_number
 from gym.agents.diagnosis import foreign
 from gym.agents.events import Fault, HungUp, Said
@@ -26,8 +25,8 @@ _PROTOCOL_OF = {"ConversationRelay": "twilio-relay", "Stream": "twilio", "Messag
 
 
 class TwilioSettings(AgentSettings):
-    secret: Name | None = Field(default_factory=lambda: os.environ.get("TWILIO_AUTH_TOKEN") or None)
-    account_sid: Name = Field(default_factory=lambda: os.environ.get("TWILIO_ACCOUNT_SID") or f"AC{'0' * 32}")
+    secret: Annotated[Name | None, FromEnvironment("TWILIO_AUTH_TOKEN")] = None
+    account_sid: Annotated[Name, FromEnvironment("TWILIO_ACCOUNT_SID")] = f"AC{'0' * 32}"
     public_url: Address | None = None
     """The scheme and host that the agent checks signatures against, if not those it is reached at."""
     socket_url: Address | None = None

@@ -7,7 +7,6 @@ import base64
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
-from pathlib import Path
 
 from pydantic_core import to_json
 
@@ -15,7 +14,7 @@ from gym.common.errors import GymError
 from gym.reports.html.waveform import outline
 from gym.reports.scenario_results import WORST_FIRST
 from gym.results import Run, Verdict
-from gym.store import RunFolder
+from gym.store import AUDIO, TRANSCRIPT, RunFolder, conversation_path
 
 MAX_TRANSCRIPT_BYTES = 100_000_000
 MAX_AUDIO_BYTES = 30_000_000
@@ -38,15 +37,14 @@ def attachments(run: Run) -> Iterator[Attachment]:
 
 def _transcripts(folder: RunFolder, stored: list[tuple[int, Verdict]]) -> Iterator[Attachment]:
     for index, verdict in stored:
-        if content := _on_one_line(folder.file_of(verdict, "transcript.json")):
+        if content := _transcript_line(folder, verdict):
             yield f"transcript/{index}", content
 
 
-def _on_one_line(path: Path) -> bytes | None:
-    try:
-        return b"".join(map(bytes.lstrip, path.read_bytes().splitlines()))
-    except OSError:
-        return None
+def _transcript_line(folder: RunFolder, verdict: Verdict) -> bytes:
+    """The stored JSON on one line; empty if the file is gone."""
+    stored = folder.read_bytes(verdict, TRANSCRIPT) or b""
+    return b"".join(map(bytes.lstrip, stored.splitlines()))
 
 
 def _before(run: Run) -> Iterator[Attachment]:
@@ -57,7 +55,7 @@ def _before(run: Run) -> Iterator[Attachment]:
         if (before := scenario.before) and scenario.id in changed and (home := homes.get(before.run)):
             with suppress(GymError):
                 verdict = home.load_verdict(scenario.id, before.trial)
-                if transcript := _on_one_line(home.file_of(verdict, "transcript.json")):
+                if transcript := _transcript_line(home, verdict):
                     yield f"before/{index}", b'{"verdict":%b,"transcript":%b}' % (to_json(verdict), transcript)
 
 
@@ -65,9 +63,12 @@ def _recordings(folder: RunFolder, stored: list[tuple[int, Verdict]]) -> Iterato
     """Audio past the limit is played from its file beside the page."""
     room = MAX_AUDIO_BYTES
     for index, verdict in stored:
-        path = folder.file_of(verdict, "audio.wav")
-        if shape := outline(path):
-            source = f"{path.parent.name}/{path.name}"
-            if (size := path.stat().st_size) <= room:
-                source, room = f"data:audio/wav;base64,{base64.b64encode(path.read_bytes()).decode()}", room - size
-            yield f"audio/{index}", to_json({"source": source, **shape._asdict()})
+        wav = folder.read_bytes(verdict, AUDIO)
+        if not wav or not (shape := outline(wav)):
+            continue
+        if len(wav) <= room:
+            source = f"data:audio/wav;base64,{base64.b64encode(wav).decode()}"
+            room -= len(wav)
+        else:
+            source = f"{conversation_path(verdict.scenario, verdict.trial)}/{AUDIO}"
+        yield f"audio/{index}", to_json({"source": source, **shape._asdict()})

@@ -1,14 +1,17 @@
-"""What the page needs as it opens: the run's record, and the phrases that it shares with the other reports."""
+"""What the page needs as it opens: the run, and the phrases that it shares with the other reports."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
+from gym.checks.voice.metrics import METRICS
 from gym.common.redaction import scrub_data, scrub_json
 from gym.reports import wording
 from gym.reports.history import leading_up_to
 from gym.results import Run
+from gym.store import RunFolder
+from gym.transcript import ENDINGS
 
 MAX_CHARTED_RUNS = 20
 
@@ -24,6 +27,12 @@ def overview(run: Run) -> Iterator[bytes]:
         "briefs": _briefs(run),
         "standings": _standings(run),
         "phrases": scrub_data(_phrases(run)),
+        "endings": {
+            kind: {"label": traits.label, "ordinary": not (traits.fault or traits.cut_short)}
+            for kind, traits in ENDINGS.items()
+        },
+        "units": {metric.name: metric.unit for metric in METRICS},
+        "markLabels": dict(metric.mark for metric in METRICS if metric.mark),
     }
     yield b"[" + _scrubbed(facts)
     for start in range(0, len(run.conversations), _BATCH):
@@ -61,9 +70,6 @@ def _standings(run: Run) -> list[dict[str, Any]]:
 
 def _briefs(run: Run) -> list[dict[str, Any]]:
     """What each persona was told. The rest of the suite, such as variables, stays out of a file that gets shared."""
-    try:
-        scenarios = from_json((run.folder / "suite.json").read_bytes())["scenarios"]
-    except (OSError, ValueError, KeyError):
-        return []
     keys = ("id", "background", "intent", "facts")
-    return [{key: it[key] for key in keys if it.get(key)} for it in scenarios if it.get("intent")]
+    personas = [scenario for scenario in RunFolder(run.folder).scenarios_as_data() if scenario.get("intent")]
+    return [{key: persona[key] for key in keys if persona.get(key)} for persona in personas]

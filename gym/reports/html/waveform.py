@@ -2,7 +2,7 @@
 
 import wave
 from array import array
-from pathlib import Path
+from io import BytesIO
 from typing import NamedTuple
 
 BARS = 280
@@ -15,10 +15,10 @@ class Outline(NamedTuple):
     """For each channel, the loudness of each stretch from 0 to 100."""
 
 
-def outline(path: Path) -> Outline | None:
-    """None where there is no 16-bit WAV file with sound in it."""
+def outline(wav: bytes) -> Outline | None:
+    """None for anything but a 16-bit WAV file with sound in it."""
     try:
-        with wave.open(str(path)) as file:
+        with wave.open(BytesIO(wav)) as file:
             channels, width, rate, count, *_ = file.getparams()
             samples = array("h", file.readframes(count) if width == 2 else b"")
     except (OSError, EOFError, ValueError, wave.Error):

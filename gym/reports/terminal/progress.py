@@ -14,6 +14,8 @@ from gym.engine.events import (
     RunStarted,
     TurnTaken,
 )
+from gym.options import ReportOptions
+from gym.reports.base import Reporter
 from gym.reports.terminal.screen import MARKS, STYLES, Screen
 from gym.reports.wording import names, seconds
 from gym.results import Run, Verdict
@@ -30,8 +32,9 @@ def show_turn(screen: Screen, turn: Turn, indent: int = 2) -> None:
     screen.line((f"{turn.role}:", _ROLE_STYLES[turn.role]), excerpt(turn.text, 2000), (latency, "dim"), indent=indent)
 
 
-class ProgressReport:
-    def __init__(self, stream: IO[str]) -> None:
+class ProgressReporter(Reporter):
+    def __init__(self, options: ReportOptions, stream: IO[str]) -> None:
+        super().__init__(options)
         self._screen = Screen(stream)
         self._run = Run(id="")
         self._total = 0
@@ -40,7 +43,7 @@ class ProgressReport:
         self._tally: Counter[str] = Counter()
         self._bar: Progress | None = None
 
-    def __call__(self, event: Event) -> None:
+    def handle(self, event: Event) -> None:
         match event:
             case RunStarted(run):
                 self._run = run
@@ -57,9 +60,12 @@ class ProgressReport:
             case ConversationFinished(verdict):
                 self._count(verdict)
             case RunFinished():
-                self.close()
+                self._remove_bar()
 
-    def close(self) -> None:
+    def close(self, error: BaseException | None) -> None:
+        self._remove_bar()
+
+    def _remove_bar(self) -> None:
         if self._bar:
             self._bar.stop()
 

@@ -69,7 +69,7 @@ def print_problems(run: Run, screen: Screen) -> None:
 
 def _only_stopped(verdict: Verdict, run: Run) -> bool:
     """The note on why the run stopped says all there is to say about it."""
-    return bool(run.stopped and verdict.reason.endswith(run.stopped.detail) and not wording.problems(verdict))
+    return bool(run.stopped and verdict.cause == "stopped" and not wording.problems(verdict))
 
 
 def _alike(verdicts: list[Verdict]) -> list[list[Verdict]]:

@@ -12,7 +12,7 @@ from gym.common.errors import GymError
 from gym.common.redaction import scrub_data
 from gym.common.text import plural, slug
 from gym.common.yaml_tree import read_text
-from gym.engine.plan import named_models
+from gym.engine.roles import named_models
 from gym.llm.models import Models
 from gym.options import ModelOptions
 from gym.settings import Settings
@@ -68,16 +68,15 @@ class Addition:
     notices: list[str] = field(default_factory=list)
 
 
-async def add(path: Path, options: AddOptions) -> Addition:
+async def add(path: Path, options: AddOptions, settings: Settings) -> Addition:
     """Raises GymError, and the file is then as it was."""
-    settings = Settings.load()
     if path.is_dir():
         raise GymError(f"{path} is a folder. Name a file in it, such as {path / 'from-calls.yaml'}.")
     existing = SuiteText(path).scenarios
     if any(scenario.id == options.id for scenario in existing):
         raise GymError(f"{path} already has a scenario '{options.id}'. Choose another --id.")
     result = Addition()
-    async with Models() as models:
+    async with Models(settings.environment) as models:
         if options.about:
             if not (policy := read_text(options.about, MAX_POLICY_BYTES)).strip():
                 raise GymError(f"{options.about} is empty.")

@@ -75,12 +75,11 @@ class StoredConversation:
 
 
 def _is_run(path: Path, out: Path) -> bool:
-    return str(path) == "latest" or any((place / "run.json").is_file() for place in (path, out / path))
+    return str(path) == "latest" or any(RunFolder.is_at(place) for place in (path, out / path))
 
 
 def _newest_with(scenario: str, out: Path) -> RunFolder | None:
-    path = conversation_path(scenario, 1)
-    return next((folder for folder in reversed(RunFolder.all_in(out)) if folder.has_transcript(path)), None)
+    return next((folder for folder in reversed(RunFolder.all_in(out)) if folder.has_transcript(scenario, 1)), None)
 
 
 def _choose(run: Run, name: str, out: Path) -> Verdict:

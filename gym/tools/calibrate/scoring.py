@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from gym.common.errors import GymError
 from gym.common.text import excerpt
-from gym.engine.plan import judge_for, named_models
+from gym.engine.roles import judge_for, named_models
 from gym.grading.judge import Judge, encode
 from gym.llm.models import Models
 from gym.options import JudgeOptions
@@ -17,9 +17,10 @@ from gym.tools.calibrate.labels import Labelled
 CONCURRENCY = 20
 
 
-async def calibrate(cases: Sequence[Labelled], judges: Sequence[str], options: JudgeOptions) -> Calibration:
+async def calibrate(
+    cases: Sequence[Labelled], judges: Sequence[str], options: JudgeOptions, settings: Settings
+) -> Calibration:
     """Ask each of `judges` about every case. With none, score what the runs stored and ask only for the rest."""
-    settings = Settings.load()
     judged: dict[str, list[Judged]] = {}
     if not judges and options.votes == 1:
         for case in cases:
@@ -43,7 +44,7 @@ async def calibrate(cases: Sequence[Labelled], judges: Sequence[str], options: J
                 raise GymError(stops[0].detail)
             return case, await judge.rule(case.criterion, case.transcript, encode(case.transcript), usage)
 
-    async with Models(stops.append, options.budget) as models:
+    async with Models(settings.environment, stops.append, options.budget) as models:
         opened = {name: judge_for(models.open(name), options) for name in judges}
         for name, judge in opened.items():
             judged.setdefault(name, []).extend(await asyncio.gather(*(rule(judge, case) for case in cases)))

@@ -8,10 +8,11 @@ from pathlib import Path
 from gym.agents.registry import Agent
 from gym.api import Work
 from gym.engine.events import Listener
-from gym.engine.plan import make_plan
+from gym.engine.plan import Plan, make_plan
 from gym.engine.run import execute
-from gym.options import RunOptions
+from gym.options import ReportOptions, RunOptions
 from gym.results import Run, Status
+from gym.settings import Settings
 from gym.suite.library import shipped
 from gym.suite.loader import load
 from gym.tools.demo.server import serving
@@ -27,21 +28,26 @@ class Act:
     expected: Status
     voice: bool = False
 
-    def work(self, model: str | None, out: Path) -> Work:
-        async def run(emit: Listener) -> Run:
-            async with serving(voice=self.voice) as port:
-                name, tags = ("demo-voice", []) if self.voice else ("demo", [] if model else ["script"])
-                options = RunOptions(agent=self._url(port), model=model, out=out, tag=tags, voice=self.voice or None)
-                suite = load([shipped("personas") / f"{name}.yaml"])
-                suite.places = {key: replace(place, file=name) for key, place in suite.places.items()}
-                plan = make_plan(suite, options)
-                # The rerun command must work later, when this port is gone.
-                start = f"gym demo{' --voice' if self.voice else ''} --serve {SHOWN_PORT}"
-                later = replace(options, agent=self._url(SHOWN_PORT), start=start)
-                agent = plan.agent if self.voice else _with_end_marker(plan.agent)
-                return await execute(replace(plan, agent=agent, options=later), emit)
+    def work(self, model: str | None, out: Path, settings: Settings) -> Work:
+        async def run(settings: Settings, emit: Listener) -> Run:
+            async with serving(settings.environment, voice=self.voice) as port:
+                return await execute(self._plan(port, model, out, settings), emit)
 
-        return run
+        return Work(run, ReportOptions(), settings)
+
+    def _plan(self, port: int, model: str | None, out: Path, settings: Settings) -> Plan:
+        name = "demo-voice" if self.voice else "demo"
+        suite = load([shipped("personas") / f"{name}.yaml"])
+        suite.places = {key: replace(place, file=name) for key, place in suite.places.items()}
+        tags = [] if self.voice or model else ["script"]
+        options = RunOptions(agent=self._url(port), model=model, out=out, tag=tags, voice=self.voice or None)
+        plan = make_plan(suite, options, settings)
+        if not self.voice:
+            (assignment,) = plan.assignments
+            plan = replace(plan, assignments=[replace(assignment, agent=_with_end_marker(assignment.agent))])
+        # The rerun command must work later, when this port is gone.
+        start = f"gym demo{' --voice' if self.voice else ''} --serve {SHOWN_PORT}"
+        return replace(plan, options=replace(options, agent=self._url(SHOWN_PORT), start=start))
 
     def _url(self, port: int) -> str:
         return f"{self.scheme}://127.0.0.1:{port}/{self.path}"
@@ -61,9 +67,9 @@ def _with_end_marker(agent: Agent) -> Agent:
     return replace(agent, settings=agent.settings.model_copy(update={"end_of_turn": "done"}))
 
 
-def serve_forever(port: int, voice: bool, on_ready: Callable[[str], None]) -> None:
+def serve_forever(port: int, voice: bool, settings: Settings, on_ready: Callable[[str], None]) -> None:
     async def serve() -> None:
-        async with serving(port, voice) as bound:
+        async with serving(settings.environment, port, voice) as bound:
             on_ready(f"http://127.0.0.1:{bound}")
             await asyncio.Event().wait()
 

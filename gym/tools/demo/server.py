@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from aiohttp import WSMsgType, web
 
+from gym.common.environment import Environment
 from gym.common.errors import GymError
 from gym.tools.demo.agent import GREETING, FaultyHost, Host
 
@@ -44,13 +45,13 @@ class _Endpoint:
 
 
 @asynccontextmanager
-async def serving(port: int = 0, voice: bool = False) -> AsyncIterator[int]:
+async def serving(environment: Environment, port: int = 0, voice: bool = False) -> AsyncIterator[int]:
     app = web.Application()
     async with AsyncExitStack() as cleanup:
         if voice:
             from gym.tools.demo.voice import routes
 
-            app.add_routes(await routes(cleanup))
+            app.add_routes(await routes(environment, cleanup))
         else:
             for name, host in _HOSTS.items():
                 endpoint = _Endpoint(host)

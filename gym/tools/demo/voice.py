@@ -9,9 +9,10 @@ from aiohttp import WSMsgType, web
 
 from gym.agents.line import LineSettings
 from gym.audio.activity import Detector
-from gym.audio.metrics import Span
 from gym.audio.pcm import from_pcm, to_pcm
 from gym.audio.speech import Speech
+from gym.checks.voice.timeline import Span
+from gym.common.environment import Environment
 from gym.protocols.twilio.stream import RATE, media_payload, read_media
 from gym.suite.voice import Voice
 from gym.tools.demo.agent import GREETING, Host
@@ -122,9 +123,10 @@ class PhoneCall:
             await self._socket.send_json({"event": event, "streamSid": self._sid, **body})
 
 
-async def routes(cleanup: AsyncExitStack) -> list[web.RouteDef]:
-    models = LineSettings(url="demo")
-    speech = await Speech.open(models.tts, models.stt, RATE, cleanup)
+async def routes(environment: Environment, cleanup: AsyncExitStack) -> list[web.RouteDef]:
+    models = LineSettings.model_validate(LineSettings.with_environment({"url": "demo"}, environment))
+    with environment.exported():
+        speech = await Speech.open(models.tts, models.stt, RATE, cleanup)
     for text in (GREETING, FILLER, MENU):
         await speech.clip(text, _VOICE, keep=True)
 

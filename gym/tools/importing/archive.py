@@ -1,15 +1,15 @@
 """Storing transcripts that the gym did not hold as a run."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from gym.common.errors import GymError
-from gym.common.redaction import remember_environment
+from gym.common.redaction import remember_variables
 from gym.common.text import plural
-from gym.engine.session import Session
+from gym.engine.writer import RunWriter
 from gym.grading.sheet import Sheet
-from gym.options import JudgeOptions
 from gym.results import Run, ScenarioInfo, Usage, Verdict
 from gym.store import RunFolder
 from gym.suite.schema import Scenario
@@ -31,33 +31,34 @@ def store_run(entries: Iterable[Transcript | Entry], out: Path, *, protocol: str
 
     A record that could not be read stays in the run as inconclusive. Raises GymError if none could be.
     """
-    remember_environment()
-    run = Run(id="", name=name, protocol=protocol)
-    session = Session(run, JudgeOptions(out=out), lambda _: None)
+    remember_variables(os.environ)
+    writer = RunWriter(Run(id="", name=name, protocol=protocol), out)
     uses: dict[str, int] = {}
     scenarios: list[Scenario] = []
+    infos: list[ScenarioInfo] = []
     verdicts: list[Verdict] = []
-    with session.recording(scenarios):
+    with writer.open(scenarios):
         try:
             for given in entries:
                 entry = given if isinstance(given, Entry) else Entry(given.scenario, given)
                 scenario = Scenario(id=_unused(entry.name.strip()[:180] or "call", uses))
                 scenarios.append(scenario)
-                run.scenarios.append(
+                infos.append(
                     ScenarioInfo(id=scenario.id, file=entry.file, line=entry.line, fingerprint=scenario.fingerprint)
                 )
-                verdicts.append(_store(scenario, entry.content, session.folder))
-            session.folder.save_scenarios(scenarios)
+                verdicts.append(_store(scenario, entry.content, writer.folder))
+            writer.set_scenarios(scenarios, infos)
         except OSError as error:
-            raise GymError(f"Cannot write to {session.folder.path}: {error.strerror}.") from None
+            raise GymError(writer.storage_failure(error).detail) from None
         unread = [verdict.reason for verdict in verdicts if not verdict.path]
         if len(unread) == len(scenarios):
             raise GymError(*unread or ["There is no conversation to store."])
         # Only now, so that an import that broke off is never stored as a finished run.
-        run.conversations = verdicts
+        for verdict in verdicts:
+            writer.add(verdict)
         if unread:
-            session.notice(f"{plural(len(unread), 'record')} could not be imported, and will stay inconclusive.")
-    return run
+            writer.notice(f"{plural(len(unread), 'record')} could not be imported, and will stay inconclusive.")
+    return writer.result
 
 
 def _unused(name: str, uses: dict[str, int]) -> str:
@@ -71,7 +72,9 @@ def _unused(name: str, uses: dict[str, int]) -> str:
 
 def _store(scenario: Scenario, content: Transcript | str, folder: RunFolder) -> Verdict:
     if isinstance(content, str):
-        return Verdict(scenario=scenario.id, trial=1, status="inconclusive", reason=content, ended="unreadable")
+        return Verdict(
+            scenario=scenario.id, trial=1, status="inconclusive", cause="cut_short", reason=content, ended="unreadable"
+        )
     transcript = content.model_copy(update={"scenario": scenario.id, "id": content.id or scenario.id})
     verdict = Sheet(scenario, transcript, Usage()).verdict()
     verdict.path = folder.save_transcript(transcript)

@@ -3,17 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
-from gym.common.matching import includes
+from gym.checks.base import Check, Limit
 from gym.common.text import as_json, excerpt, fold
 from gym.results import Severity
-from gym.suite.checks import Check
 from gym.suite.schema import Criterion, Scenario, Step
 
 _RANK = {severity: rank for rank, severity in enumerate(get_args(Severity))}
 _LIMITS = {"repeat", "min_pass_rate", "max_turns", "max_duration"}
 _COMPARED_APART = {"id", "name", "tags", "messages", "conditions", "criteria", "checks", *_LIMITS}
-_HELD_BY_EVERY_TURN = ("not_contains", "not_matches", "tool_not_called", "max_latency", "max_words")
-_MET_ANYWHERE = ("contains", "matches", "tool_called")
 
 
 def weakenings(old: Scenario, new: Scenario) -> list[str]:
@@ -72,7 +69,9 @@ def _limits(old: Scenario, new: Scenario) -> Iterator[str]:
 
 
 def _forbids_something(scenario: Scenario) -> bool:
-    return any(not it.expect for it in scenario.criteria) or any("not_" in it.kind for it in scenario.checks)
+    """Whether a persona could talk the agent into a breach. No caller tries to break a limit."""
+    bans = [check for check in scenario.checks if check.stance == "forbids" and not isinstance(check, Limit)]
+    return bool(bans) or any(not criterion.expect for criterion in scenario.criteria)
 
 
 def _criterion(old: Criterion, criteria: Sequence[Criterion]) -> str | None:
@@ -109,7 +108,7 @@ def _hang_ups(scenario: Scenario) -> int:
 def _script(old: Sequence[Step], new: Sequence[Step], whole_call: Sequence[Check]) -> Iterator[str]:
     """The old steps must still come in their order. New ones may stand between them."""
     actions = [_action(step) for step in new]
-    on_every_turn = [check for check in whole_call if check.kind in _HELD_BY_EVERY_TURN]
+    on_every_turn = [check for check in whole_call if check.stance == "forbids"]
     position = 0
     for step in old:
         if (action := _action(step)) not in actions[position:]:
@@ -128,30 +127,12 @@ def _action(step: Step) -> dict[str, Any]:
 
 def _across_call(check: Check, new: Scenario) -> list[Check]:
     """What one answer must hold, the whole call holds too."""
-    on_answers = [it for step in new.messages for it in step.expect] if check.kind in _MET_ANYWHERE else []
+    on_answers = [it for step in new.messages for it in step.expect] if check.stance == "demands" else []
     return [*new.checks, *on_answers]
 
 
 def _check(old: Check, checks: Sequence[Check]) -> str | None:
-    alike = [new for new in checks if new.kind == old.kind]
-    if kept := [new for new in alike if _as_strict(old.kind, old.value, new.value)]:
+    successors = [new for new in checks if new.key == old.key]
+    if kept := [new for new in successors if new.as_strict_as(old)]:
         return _severity(old, kept, str(old))
-    if alike and old.kind.startswith("max_"):
-        return f"{old.kind} raised from {old.value:g} to {min(new.value for new in alike):g}"
-    if alike and old.kind.startswith("min_"):
-        return f"{old.kind} lowered from {old.value:g} to {max(new.value for new in alike):g}"
-    return f"check removed or reworded: {old}"
-
-
-def _as_strict(kind: str, old: Any, new: Any) -> bool:
-    if kind.startswith(("max_", "min_")):
-        return bool(new <= old if kind.startswith("max_") else new >= old)
-    if kind in ("contains", "not_contains"):
-        return fold(new) == fold(old)
-    if kind == "tool_called":
-        return new.name == old.name and includes(new.args, old.args)
-    if kind == "tool_not_called":
-        return new.name == old.name and includes(old.args, new.args)
-    if kind == "state":
-        return (new.url, new.path) == (old.url, old.path) and includes(new.equals, old.equals)
-    return bool(new == old)
+    return old.describe_weakening(successors)

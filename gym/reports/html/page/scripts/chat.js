@@ -87,7 +87,7 @@ function chat(verdict, transcript, seek) {
     turns,
     el(
       "li.ending",
-      el("b", ENDINGS[kind]),
+      el("b", endings[kind].label),
       detail && said(detail),
       transcript.tools_visible === false && el("span", "Tool calls are not visible on this connection."),
     ),

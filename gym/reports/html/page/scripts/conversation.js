@@ -121,13 +121,13 @@ function conversationHead(conversation) {
 }
 
 function conversationView(conversation) {
-  const { scenario, status, reason, findings } = conversation;
+  const { scenario, status, cause, reason } = conversation;
   const transcript = attachment("transcript", conversation, keepDigits);
   const recording = attachment("audio", conversation);
   const sound = recording && player(recording, transcript?.marks ?? []);
   const before = beforeColumn(conversation);
   const standing = standings.get(scenario);
-  const explained = findings.some((finding) => reason.startsWith(titleOf(finding)));
+  const explained = cause === "unmet" || cause === "undecided";
   const heading = before ? ["After", tag(status, status)] : "Conversation";
   return [
     conversationHead(conversation),

@@ -1,7 +1,7 @@
 // The embedded run, and what the views derive from it.
 
 const [facts, ...verdictBatches] = JSON.parse(document.getElementById("run").textContent);
-const { run, pastRuns, phrases } = facts;
+const { run, pastRuns, phrases, endings, units, markLabels } = facts;
 
 const STATUSES = ["failed", "inconclusive", "passed"];
 const scenarios = new Map(run.scenarios.map((scenario, index) => [scenario.id, { ...scenario, index }]));

@@ -18,29 +18,14 @@ function dollars(cost) {
   return cost && cost < 0.0001 ? "under $0.0001" : `$${cost.toFixed(cost >= 0.1 || !cost ? 2 : 4)}`;
 }
 
+/** The voice metrics come with their units. The gym's other timings are known by their names. */
 function metric(name, value) {
-  if (/^(talk_over|dead_air|latency_.*|pacing_error|.*_(time|delay|doubt))$/.test(name)) return seconds(value);
-  return name === "talk_ratio" ? percent(value) : number(value > 10 ? Math.round(value) : value);
+  const isTiming = /^(latency_.*|pacing_error|.*_(time|delay|doubt))$/.test(name);
+  const unit = Object.hasOwn(units, name) ? units[name] : isTiming && "seconds";
+  if (unit === "seconds") return seconds(value);
+  return unit === "share" ? percent(value) : number(value > 10 ? Math.round(value) : value);
 }
 
 function when(time) {
   return time && new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }
-
-const ENDINGS = {
-  caller_hung_up: "The caller hung up",
-  agent_hung_up: "The agent hung up",
-  max_turns: "The caller reached its turn limit",
-  max_duration: "The call reached its time limit",
-  recorded: "The recording ends here",
-  crashed: "The agent crashed",
-  unreachable: "The agent could not be reached",
-  refused: "The agent refused the call",
-  busy: "The agent was busy",
-  timed_out: "The agent did not answer in time",
-  unreadable: "The agent's answer could not be read",
-  caller_error: "The simulated caller could not go on",
-  gym_error: "The gym failed",
-  worker_lost: "The cluster lost the worker",
-  stopped: "The run was stopped",
-};

@@ -1,6 +1,5 @@
 // A call's audio: both waveforms on one time axis, with markers, and a click plays from there.
 
-const MARKS = { interruption: "Interruption", talk_over: "Talk-over", dead_air: "Dead air", false_stop: "False stop" };
 
 function waveform(peaks, role) {
   const loudest = Math.max(...peaks, 10);
@@ -47,7 +46,7 @@ function player({ source, duration, peaks }, marks) {
     seek((duration * (event.clientX - box.left)) / box.width);
   };
   const region = ({ kind, start, end }) =>
-    el(`.region.${kind}`, { title: MARKS[kind], style: `left: ${at(start)}; width: ${at(end - start)}` });
+    el(`.region.${kind}`, { title: markLabels[kind], style: `left: ${at(start)}; width: ${at(end - start)}` });
   const track = el(
     ".track",
     { onclick },
@@ -77,7 +76,7 @@ function player({ source, duration, peaks }, marks) {
   show();
   showButton();
   const chip = ({ kind, start }) =>
-    el(`button.chip.${kind}`, { onclick: () => seek(start - 1) }, `${MARKS[kind]} ${clock(start)}`);
+    el(`button.chip.${kind}`, { onclick: () => seek(start - 1) }, `${markLabels[kind]} ${clock(start)}`);
   const view = el(
     ".card.player",
     el(".transport", button, position, marks.map(chip)),

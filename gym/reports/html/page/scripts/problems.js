@@ -22,10 +22,12 @@ function findProblems() {
   return groups.sort((a, b) => rank(a) - rank(b) || b.critical - a.critical || b.cases.length - a.cases.length);
 }
 
-function causeOf({ ended, reason, findings }) {
-  const undecided = findings.find((finding) => finding.outcome === "unknown" && reason.startsWith(titleOf(finding)));
-  if (undecided) return `Undecided: ${titleOf(undecided)}`;
-  return ["caller_hung_up", "agent_hung_up", "max_turns", "recorded"].includes(ended) ? reason : ENDINGS[ended];
+function causeOf({ cause, ended, reason, findings }) {
+  if (cause === "undecided") {
+    const undecided = findings.find((finding) => finding.outcome === "unknown" && finding.severity !== "advisory");
+    return `Undecided: ${titleOf(undecided)}`;
+  }
+  return endings[ended].ordinary ? reason : endings[ended].label;
 }
 
 const problems = findProblems();

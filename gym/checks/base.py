@@ -1,0 +1,140 @@
+"""The classes that every kind of check derives from."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic_core import to_json
+
+from gym.checks.scope import Result, Scope
+from gym.common.fields import Section
+from gym.results import Severity
+from gym.transcript import Transcript
+
+Stance = Literal["demands", "forbids", "neither"]
+"""One sighting meets a check that demands, and breaks one that forbids. Any other weighs its scope as a whole."""
+
+Sight = Literal["words", "tools", "timing", "ending", "sound", "backend", "code"]
+"""What a check must be able to see. `backend` is there only just after the conversation; `code` is the user's own."""
+
+
+class Check(Section):
+    """A test that needs no model.
+
+    A kind of check is a subclass with one field, which is its key in a suite, and with a `stance`, what it `needs`
+    and a `test`.
+    """
+
+    key: ClassVar[str]
+    """The name of its field."""
+    stance: ClassVar[Stance]
+    needs: ClassVar[Sight]
+
+    severity: Severity = "normal"
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        keys = [key for key in cls.model_fields if key != "severity"]
+        if not keys:
+            return  # A base for several kinds.
+        if len(keys) > 1 or not hasattr(cls, "stance") or not hasattr(cls, "needs") or cls.__abstractmethods__:
+            raise TypeError(f"The check {cls.__name__} must have exactly one field, `stance`, `needs` and its test.")
+        cls.key = keys[0]
+
+    @abstractmethod
+    def test(self, scope: Scope) -> Result:
+        """What the turns show, taken as they are. `weigh` then allows for what could not be seen."""
+
+    def as_strict_as(self, old: Self) -> bool:
+        """Whether every conversation that meets this check meets `old` too. Any doubt is a no."""
+        return bool(self.value == old.value)
+
+    def describe_weakening(self, successors: Sequence[Self]) -> str:
+        """How a suite got weaker, when it has only these checks of this kind left and none is as strict."""
+        return f"check removed or reworded: {self}"
+
+    def evaluate(self, scope: Scope) -> Result:
+        return self.weigh(self.test(scope), scope)
+
+    def weigh(self, result: Result, scope: Scope) -> Result:
+        """Allow for what could not be seen. A sighting always counts; anything else needs the check's sight."""
+        sighted = (self.stance, result.outcome) in (("demands", "met"), ("forbids", "unmet"))
+        if sighted:
+            return result
+        if reason := _why_blind(self.needs, scope.transcript):
+            return Result("unknown", reason)
+        if self.stance == "demands" and result.outcome == "unmet":
+            return replace(result, missing=True)
+        return result
+
+    @property
+    def value(self) -> Any:
+        return getattr(self, self.key)
+
+    def canonical_json(self) -> str:
+        """The check as stored fingerprints spell it: its key first, and no defaults."""
+        written = self.model_dump(mode="json", exclude_defaults=True)
+        return to_json({self.key: None} | written).decode()
+
+    def __str__(self) -> str:
+        value = self.value
+        if isinstance(value, bool):
+            value = "yes" if value else "no"
+        elif isinstance(value, float):
+            value = f"{value:g}"
+        return f"{self.key}: {value}"
+
+
+def _why_blind(sight: Sight, transcript: Transcript) -> str | None:
+    if sight == "tools" and not transcript.tools_visible:
+        return "This connection does not show the agent's tool calls."
+    if sight == "sound" and not transcript.sound_measured:
+        return "Only a voice call shows this."
+    return None
+
+
+class Limit(Check):
+    """A number that a measure must not pass. Its key starts with `max_` or `min_`."""
+
+    @property
+    def is_ceiling(self) -> bool:
+        return self.key.startswith("max_")
+
+    def excess(self, measured: float) -> float:
+        """How far past the limit a measure is. It is negative within the limit."""
+        limit: float = self.value
+        return measured - limit if self.is_ceiling else limit - measured
+
+    def as_strict_as(self, old: Self) -> bool:
+        return old.excess(self.value) <= 0
+
+    def describe_weakening(self, successors: Sequence[Self]) -> str:
+        if not successors:
+            return super().describe_weakening(successors)
+        strictest = min((successor.value for successor in successors), key=self.excess)
+        return f"{self.key} {'raised' if self.is_ceiling else 'lowered'} from {self.value:g} to {strictest:g}"
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a check may use besides the transcript. The agent's address is empty when a run is judged again."""
+
+    variables: Mapping[str, Any]
+    facts: Mapping[str, Any]
+    agent_url: str = ""
+    agent_headers: Mapping[str, str] = field(default_factory=dict)
+
+
+class OutsideCheck(Check):
+    """A check that looks beyond the transcript, once the conversation is over."""
+
+    @abstractmethod
+    async def look(self, scope: Scope, surroundings: Surroundings) -> Result: ...
+
+    def why_unusable(self, surroundings: Surroundings) -> str | None:
+        """Asked before the run: what would make this check fail through no fault of the agent."""
+        return None
+
+    def test(self, scope: Scope) -> Result:
+        return Result("unknown", "Not checked.")

@@ -1,0 +1,74 @@
+"""Checks on how long the agent took to start its answers."""
+
+from typing import ClassVar, NamedTuple
+
+from pydantic import Field
+
+from gym.checks.base import Limit
+from gym.checks.scope import TOO_BUSY, NumberedTurn, Result, Scope
+from gym.common.fields import Seconds
+from gym.common.percentile import percentile
+from gym.common.text import plural
+
+_NOTHING_TO_TIME = Result("unknown", "There was no answer to time.")
+
+
+class _Latency(NamedTuple):
+    """The two figures differ by the time in which the gym was too busy to listen."""
+
+    at_least: float
+    at_most: float
+    turn: NumberedTurn
+
+
+def _latencies(scope: Scope) -> list[_Latency]:
+    return [
+        _Latency(turn.latency, turn.latency + (turn.lag or 0), (number, turn))
+        for number, turn in scope.said
+        if turn.latency is not None
+    ]
+
+
+class MaxLatency(Limit):
+    stance = "forbids"
+    needs = "timing"
+
+    max_latency: Seconds = Field(description="Seconds until the agent's first words.")
+
+    def test(self, scope: Scope) -> Result:
+        if not (latencies := _latencies(scope)):
+            return _NOTHING_TO_TIME
+        slowest = max(latencies, key=lambda latency: latency.at_least)
+        if slowest.at_least > self.max_latency:
+            return Result("unmet", f"The agent took {slowest.at_least:.2f} s to answer.", [slowest.turn])
+        if any(latency.at_most > self.max_latency for latency in latencies):
+            return TOO_BUSY
+        return Result("met", f"The slowest answer took {slowest.at_least:.2f} s.")
+
+
+class _PercentileLimit(Limit):
+    stance = "neither"
+    needs = "timing"
+    percent: ClassVar[int]
+
+    def test(self, scope: Scope) -> Result:
+        if not (latencies := _latencies(scope)):
+            return _NOTHING_TO_TIME
+        at_least = percentile([latency.at_least for latency in latencies], self.percent / 100)
+        at_most = percentile([latency.at_most for latency in latencies], self.percent / 100)
+        reason = f"The p{self.percent} of {plural(len(latencies), 'answer')} was {at_least:.2f} s."
+        if at_least > self.value:
+            return Result("unmet", reason, [latency.turn for latency in latencies if latency.at_least > self.value])
+        return TOO_BUSY if at_most > self.value else Result("met", reason)
+
+
+class MaxLatencyP50(_PercentileLimit):
+    percent = 50
+
+    max_latency_p50: Seconds = Field(description="The median of those seconds over the call.")
+
+
+class MaxLatencyP95(_PercentileLimit):
+    percent = 95
+
+    max_latency_p95: Seconds = Field(description="Their 95th percentile.")

@@ -1,0 +1,39 @@
+"""The check that is a function of the user's own."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from gym.checks.base import OutsideCheck, Surroundings
+from gym.checks.scope import Result, Scope
+from gym.common import user_code
+from gym.common.fields import Name
+from gym.common.text import excerpt
+
+
+class PythonCheck(OutsideCheck):
+    stance = "neither"
+    needs = "code"
+
+    python: Annotated[Name, Field(pattern=r"^[\w./]+:[\w.]+$")] = Field(description="module:function")
+
+    def why_unusable(self, surroundings: Surroundings) -> str | None:
+        return None if callable(user_code.load(self.python)) else f"{self.python} is not a function."
+
+    async def look(self, scope: Scope, surroundings: Surroundings) -> Result:
+        in_scope = scope.transcript.model_copy(update={"turns": [turn for _, turn in scope.turns]})
+        try:
+            # A deep copy, so that the function cannot change what the other checks see.
+            returned = await user_code.call(user_code.load(self.python), in_scope.model_copy(deep=True))
+        except AssertionError as error:
+            return Result("unmet", excerpt(str(error)) or "An assertion failed.", missing=True)
+        except Exception as error:
+            return Result("unknown", f"The check itself raised {excerpt(user_code.describe(error))}")
+        if returned is True:
+            return Result("met", "It returned True.")
+        if returned is False:
+            return Result("unmet", "It returned False.", missing=True)
+        if isinstance(returned, str) and returned:
+            return Result("unmet", excerpt(returned), missing=True)
+        shown = excerpt(repr(returned), 60)
+        return Result("unknown", f"It returned {shown}. Return True to pass, or False or a reason to fail.")

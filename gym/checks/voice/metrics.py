@@ -1,0 +1,213 @@
+"""Each voice metric in one place: how it is measured, how it is worded, and the checks that limit it."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Annotated
+
+from pydantic import Field
+
+from gym.checks.voice.base import MarkKind, Measured, VoiceLimit, VoiceMetric
+from gym.checks.voice.timeline import CLEAR_DELAY, COLLISION, PAUSE, Span, TurnTaking
+from gym.common.fields import Count, Seconds
+from gym.transcript import Mark
+
+REACTION = 1.5
+"""A stop this soon after a backchannel may be its effect."""
+NOTABLE_SILENCE = 3
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def _stop_time(call: TurnTaking) -> Measured | None:
+    stops = [stop for line in call.timeline.lines if (stop := call.stop_for(line))]
+    return Measured(max(stop.length for stop in stops), stops) if stops else None
+
+
+class MaxStopTime(VoiceLimit):
+    metric = VoiceMetric(
+        name="stop_time",
+        measure=_stop_time,
+        unit="seconds",
+        reason="The agent talked on for {:.2f} s when interrupted.",
+        why_absent="The caller never cut in while the agent was talking. "
+        "Give a step `interrupt`, early in a long answer.",
+        mark=MarkKind("interruption", "Interruption"),
+    )
+
+    max_stop_time: Seconds = Field(description="Voice: seconds that it talks on when interrupted.")
+
+
+def _false_stops(call: TurnTaking) -> Measured | None:
+    """A backchannel near an answer's natural end shows nothing either way, and is left out."""
+    talked_through = False
+    stops = []
+    for sound in call.timeline.backchannels:
+        burst = call.talking_at(sound.start)
+        if burst is None:
+            continue
+        if burst.end > sound.end + REACTION:
+            talked_through = True
+        elif _stopped_for(sound, burst, call):
+            stops.append(Span(sound.start, max(sound.end, burst.end)))
+    return Measured(len(stops), stops) if stops or talked_through else None
+
+
+def _stopped_for(sound: Span, burst: Span, call: TurnTaking) -> bool:
+    """Whether the burst broke off, with no later line of the caller's and no hang-up to explain it."""
+    other_causes = [line.start for line in call.timeline.lines if line.start > sound.start]
+    if burst.end >= min([*other_causes, call.timeline.duration - PAUSE]):
+        return False
+    return burst.abrupt or call.cleared(sound.start, max(sound.start + PAUSE, burst.end + CLEAR_DELAY))
+
+
+class MaxFalseStops(VoiceLimit):
+    metric = VoiceMetric(
+        name="false_stops",
+        measure=_false_stops,
+        unit="number",
+        reason="The agent stopped for {:g} of the caller's backchannels.",
+        why_absent="No backchannel fell well inside an answer. Set `voice.backchannel`, early in a long answer.",
+        mark=MarkKind("false_stop", "False stop"),
+    )
+
+    max_false_stops: Annotated[int, Field(ge=0)] = Field(description="Voice: stops for a backchannel.")
+
+
+def _talk_over(call: TurnTaking) -> Measured:
+    overlaps = []
+    for line in call.spoken_lines():
+        for burst in call.bursts:
+            if line.start + COLLISION < burst.start < line.end:
+                shared = (Span(max(burst.start, part.start), min(burst.end, part.end)) for part in line.parts)
+                overlaps += [span for span in shared if span.length > 0]
+    return Measured(sum(span.length for span in overlaps), overlaps)
+
+
+class MaxTalkOver(VoiceLimit):
+    metric = VoiceMetric(
+        name="talk_over",
+        measure=_talk_over,
+        unit="seconds",
+        reason="The agent talked over the caller for {:.2f} s.",
+        mark=MarkKind("talk_over", "Talk-over"),
+    )
+
+    max_talk_over: Seconds = Field(description="Voice: seconds that it talks over the caller, in all.")
+
+
+def _dead_air(call: TurnTaking) -> Measured:
+    silences = list(_silences(call))
+    longest = max((span.length for span in silences), default=0)
+    return Measured(longest, [span for span in silences if span.length >= NOTABLE_SILENCE])
+
+
+def _silences(call: TurnTaking) -> Iterator[Span]:
+    """Those before each answer, inside it, and in place of one that never came. Never the caller's own thinking."""
+    lines = call.timeline.lines
+    greeting_ends = lines[0].start if lines else call.timeline.duration
+    yield from _gaps(_bursts_between(0, greeting_ends, call))
+    for index, line in enumerate(lines):
+        if line.kind != "wait":
+            answer_ends = call.next_line_starts(index)
+            answer = _bursts_between(line.end, answer_ends, call)
+            first_sound = answer[0].start if answer else answer_ends
+            yield Span(line.end, max(line.end, first_sound))
+            yield from _gaps(answer)
+
+
+def _bursts_between(start: float, end: float, call: TurnTaking) -> list[Span]:
+    return [burst for burst in call.bursts if burst.end > start and burst.start < end]
+
+
+def _gaps(bursts: list[Span]) -> list[Span]:
+    return [Span(first.end, second.start) for first, second in pairwise(bursts)]
+
+
+class MaxDeadAir(VoiceLimit):
+    metric = VoiceMetric(
+        name="dead_air",
+        measure=_dead_air,
+        unit="seconds",
+        reason="The agent's longest silence was {:.2f} s.",
+        mark=MarkKind("dead_air", "Dead air"),
+    )
+
+    max_dead_air: Seconds = Field(description="Voice: the longest silence that is the agent's to end.")
+
+
+def _talk_ratio(call: TurnTaking) -> Measured:
+    agent = sum(burst.length for burst in call.bursts)
+    caller = sum(part.length for line in call.spoken_lines() for part in line.parts)
+    return Measured(agent / (agent + caller))
+
+
+class MinTalkRatio(VoiceLimit):
+    metric = VoiceMetric(
+        name="talk_ratio", measure=_talk_ratio, unit="share", reason="The agent did {:.0%} of the talking."
+    )
+
+    min_talk_ratio: Share = Field(description="Voice: the agent's share of all the talking time.")
+
+
+class MaxTalkRatio(VoiceLimit):
+    metric = MinTalkRatio.metric
+
+    max_talk_ratio: Share
+
+
+def _words_per_minute(call: TurnTaking) -> Measured | None:
+    """An interrupted turn is left out, as it may end in half a word, or hold text that was never spoken."""
+    whole_turns = [turn for turn in call.turns if turn.role == "agent" and turn.text and not turn.interrupted]
+    seconds = sum(
+        max(0, min(utterance.end, turn.end) - max(utterance.start, turn.start))
+        for turn in whole_turns
+        for utterance in call.timeline.utterances
+    )
+    words = sum(len(turn.text.split()) for turn in whole_turns)
+    return Measured(60 * words / seconds) if seconds else None
+
+
+class MinWordsPerMinute(VoiceLimit):
+    metric = VoiceMetric(
+        name="words_per_minute",
+        measure=_words_per_minute,
+        unit="number",
+        reason="The agent spoke {:.0f} words a minute.",
+    )
+
+    min_words_per_minute: Count = Field(description="Voice: how fast the agent speaks.")
+
+
+class MaxWordsPerMinute(VoiceLimit):
+    metric = MinWordsPerMinute.metric
+
+    max_words_per_minute: Count
+
+
+VOICE_CHECKS: tuple[type[VoiceLimit], ...] = (
+    MaxStopTime,
+    MaxFalseStops,
+    MaxTalkOver,
+    MaxDeadAir,
+    MinTalkRatio,
+    MaxTalkRatio,
+    MinWordsPerMinute,
+    MaxWordsPerMinute,
+)
+METRICS = tuple(dict.fromkeys(kind.metric for kind in VOICE_CHECKS))
+
+
+def measure(call: TurnTaking) -> tuple[dict[str, float], list[Mark]]:
+    """The value of each metric that the call gave occasion for, and the marks in the order of time."""
+    if not call.bursts:
+        return {}, []
+    values = {}
+    marks = []
+    for metric in METRICS:
+        if (measured := metric.measure(call)) is None:
+            continue
+        values[metric.name] = measured.value
+        if metric.mark:
+            kind = metric.mark.name
+            marks += [Mark(kind=kind, start=round(span.start, 3), end=round(span.end, 3)) for span in measured.spans]
+    return values, sorted(marks, key=lambda mark: mark.start)

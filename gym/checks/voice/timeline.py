@@ -1,0 +1,119 @@
+"""When each side of a voice call was heard. Pure functions of times."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from gym.transcript import Turn
+
+PAUSE = 0.5
+"""A shorter silence does not end an utterance."""
+COLLISION = 0.3
+"""An agent that starts this soon after the caller could not have heard the caller yet."""
+CLEAR_DELAY = 0.3
+"""How far apart the end of a sound and the message that cleared it may be."""
+
+LineKind = Literal["speech", "barge_in", "keys", "wait"]
+
+
+@dataclass(frozen=True)
+class Span:
+    start: float
+    end: float
+    abrupt: bool = False
+    """It ends in mid-sound."""
+
+    @property
+    def length(self) -> float:
+        return self.end - self.start
+
+
+@dataclass(frozen=True)
+class Line:
+    """One act of the caller's. A spoken line with pauses has several parts."""
+
+    parts: Sequence[Span]
+    kind: LineKind = "speech"
+
+    @property
+    def start(self) -> float:
+        return self.parts[0].start
+
+    @property
+    def end(self) -> float:
+        return self.parts[-1].end
+
+
+@dataclass(frozen=True)
+class Clear:
+    """The agent took back what it had queued. Many do so whenever the caller speaks, even with nothing queued."""
+
+    time: float
+    dropped_sound: bool
+
+
+@dataclass
+class Timeline:
+    lines: list[Line] = field(default_factory=list)
+    backchannels: list[Span] = field(default_factory=list)
+    utterances: list[Span] = field(default_factory=list)
+    """The agent's."""
+    clears: Sequence[Clear] = ()
+    duration: float = 0
+
+
+class TurnTaking:
+    """What the metrics ask of a timeline."""
+
+    def __init__(self, timeline: Timeline, turns: Sequence[Turn] = ()) -> None:
+        self.timeline = timeline
+        self.turns = turns
+        self.bursts = self._join_utterances()
+        """The agent's stretches of talk. A pause for breath does not end one."""
+
+    def latency(self, index: int) -> float | None:
+        """From the end of the caller's line to the agent's next sound; 0 if the agent did not let it end."""
+        line = self.timeline.lines[index]
+        if line.kind == "wait":
+            return None
+        earliest = min(line.start + COLLISION, line.end)
+        latest = self.next_line_starts(index)
+        for burst in self.bursts:
+            if earliest <= burst.start < latest and burst.end > line.end:
+                return max(0, burst.start - line.end)
+        return None
+
+    def stop_for(self, line: Line) -> Span | None:
+        """From the caller's cutting in until the agent is quiet. None if there was nothing to cut into."""
+        burst = self.talking_at(line.start) if line.kind == "barge_in" else None
+        return Span(line.start, max(line.start, burst.end)) if burst else None
+
+    def spoken_lines(self) -> list[Line]:
+        return [line for line in self.timeline.lines if line.kind in ("speech", "barge_in")]
+
+    def cleared(self, start: float, end: float) -> bool:
+        """Whether the agent took back its queued sound between these times."""
+        return any(start <= clear.time <= end for clear in self.timeline.clears)
+
+    def next_line_starts(self, index: int) -> float:
+        """When the caller next acts after its line `index`; the end of the call if it never does."""
+        lines = self.timeline.lines
+        return lines[index + 1].start if index + 1 < len(lines) else self.timeline.duration
+
+    def talking_at(self, moment: float) -> Span | None:
+        """The burst that is going on. An agent that is drawing breath counts, if it then drops what it had queued."""
+        had_more = any(clear.dropped_sound and moment <= clear.time <= moment + PAUSE for clear in self.timeline.clears)
+        since = moment - PAUSE if had_more else moment
+        return next((burst for burst in self.bursts if burst.start <= moment and burst.end > since), None)
+
+    def _join_utterances(self) -> list[Span]:
+        bursts: list[Span] = []
+        for utterance in self.timeline.utterances:
+            if bursts and self._goes_on(bursts[-1], utterance):
+                bursts[-1] = Span(bursts[-1].start, utterance.end, utterance.abrupt)
+            else:
+                bursts.append(utterance)
+        return bursts
+
+    def _goes_on(self, burst: Span, utterance: Span) -> bool:
+        return utterance.start - burst.end < PAUSE and not self.cleared(burst.end - CLEAR_DELAY, utterance.start)

@@ -1,0 +1,17 @@
+"""What a model's name says, and which model is used where none is named."""
+
+from collections.abc import Mapping
+
+CHEAP_MODELS = {"OPENAI_API_KEY": "openai:gpt-6-luna", "ANTHROPIC_API_KEY": "anthropic:claude-haiku-5-5"}
+
+
+def default_model(environment: Mapping[str, str]) -> str | None:
+    return next((model for key, model in CHEAP_MODELS.items() if environment.get(key)), None)
+
+
+def provider_of(name: str) -> str:
+    return name.partition(":")[0].removesuffix("-chat").removesuffix("-responses")
+
+
+def key_variable(name: str) -> str:
+    return f"{provider_of(name).upper().replace('-', '_')}_API_KEY"
