@@ -20,6 +20,8 @@ VerdictCause = Literal["met", "unmet", "undecided", "crashed", "silent", "cut_sh
 """What gave a verdict its status. The first three are the findings; `stopped` is the run's stopping first."""
 
 EXIT_CODES: dict[Status, int] = {"passed": 0, "failed": 1, "inconclusive": 3}
+_EXIT_CODES_OF_STOPS = {"cancelled": 130, "model": 2}
+"""A model that is refused is bad usage. After any other stop, the status gives the code."""
 
 
 class Evidence(Stored):
@@ -53,7 +55,7 @@ class Finding(Stored):
 
 
 class Usage(Stored):
-    """Model use. `cost` is in US dollars, and None once any call had no known price."""
+    """Model use. `cost` is in US dollars, and None once any request had no known price."""
 
     requests: int = 0
     input_tokens: int = 0
@@ -81,7 +83,9 @@ def _cause_from_reason(verdict: dict[str, Any]) -> VerdictCause:
     if verdict["status"] == "passed":
         return "met"
     if verdict["status"] == "failed":
-        return "crashed" if ended == "crashed" else "unmet" if by_finding else "silent"
+        if ended == "crashed":
+            return "crashed"
+        return "unmet" if by_finding else "silent"
     if by_finding:
         return "undecided"
     return "cut_short" if ENDINGS[ended].cut_short and ended != "stopped" else "stopped"
@@ -137,7 +141,9 @@ class Counts(Stored):
 
     @property
     def status(self) -> Status:
-        return "failed" if self.failed else "inconclusive" if self.inconclusive or not self.total else "passed"
+        if self.failed:
+            return "failed"
+        return "inconclusive" if self.inconclusive or not self.total else "passed"
 
 
 class BaselineRun(Stored):
@@ -191,7 +197,7 @@ class ScenarioInfo(Stored):
     before: Before | None = None
 
     def planned(self, verdicts: Iterable[Verdict]) -> list[Verdict]:
-        """Without the extra trials, which only follow failures and so would skew a figure for the suite."""
+        """The verdicts of the planned trials. Extra ones only follow failures, so they would skew a suite's figure."""
         return [verdict for verdict in verdicts if self.repeat is None or verdict.trial <= self.repeat]
 
 
@@ -305,8 +311,8 @@ class Run(Stored):
 
     @property
     def exit_code(self) -> int:
-        if self.stopped and self.stopped.kind in ("cancelled", "model"):
-            return 130 if self.stopped.kind == "cancelled" else 2
+        if self.stopped and self.stopped.kind in _EXIT_CODES_OF_STOPS:
+            return _EXIT_CODES_OF_STOPS[self.stopped.kind]
         return EXIT_CODES[self.status]
 
     def planned(self) -> list[Verdict]:

@@ -8,7 +8,8 @@ from typing import Any
 from gym.common import redaction
 from gym.common.environment import Environment
 from gym.common.errors import GymError
-from gym.common.fields import Name, Section, validate
+from gym.common.fields import Name, Section
+from gym.common.validation import validate
 from gym.common.yaml_tree import Document, Location, read_document
 
 FILE = Path("gym.yaml")

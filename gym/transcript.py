@@ -128,7 +128,7 @@ class Turn(Stored):
     interrupted: bool | None = None
 
     def set_latency(self, measured: float, lag: float) -> None:
-        """`lag` is how much of `measured` may be the gym's own delay."""
+        """Store a measured latency. `lag` is how much of it may be the gym's own delay."""
         lag = min(lag, measured)
         self.lag = round(lag, 3) if lag > max(NOTICEABLE_LAG, measured / 20) else None
         self.latency = round(measured - (self.lag or 0), 3)

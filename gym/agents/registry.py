@@ -11,7 +11,7 @@ from gym.agents.line import VOICE_KEYS, AudioLine
 from gym.common import redaction
 from gym.common.environment import Environment
 from gym.common.errors import GymError, nearest
-from gym.common.fields import validate
+from gym.common.validation import validate
 from gym.common.yaml_tree import Document, Location
 from gym.settings import Settings
 

@@ -22,7 +22,7 @@ Leave = Literal["caller_hung_up", "max_turns"]
 class Caller(ABC):
     @abstractmethod
     async def next_move(self, turns: Sequence[Turn]) -> Move | Leave:
-        """Decide from the call so far. Raises ModelError."""
+        """Decide from the conversation so far. Raises ModelError."""
 
     def interrupts_after(self) -> float | None:
         """Seconds into the agent's coming answer at which the next move cuts in, if it does."""

@@ -25,6 +25,8 @@ class Choice(BaseModel):
 
 @dataclass
 class _Armed:
+    """A condition that can still fire."""
+
     condition: Condition
     moves: list[Move]
     times_left: int
@@ -39,15 +41,18 @@ class Conditions:
         self._model = model
         self._usage = usage
         self._fired_at = 0
+        """How many turns there had been when a condition last fired."""
         self._gave_up_on: list[str] | None = None
+        """All that the agent had said when nothing fitted. It is not looked at again until it says more."""
 
     async def fire(self, turns: Sequence[Turn]) -> list[Move]:
         """The moves of the first condition that fits, if one does. Raises ModelError."""
         if self._gave_up_on == _agents_words(turns) or not (armed := await self._first_fit(turns)):
             return []
         armed.times_left -= 1
-        self._armed = [it for it in self._armed if it.times_left]
-        self._fired_at, self._gave_up_on = len(turns), None
+        self._armed = [other for other in self._armed if other.times_left]
+        self._fired_at = len(turns)
+        self._gave_up_on = None
         return armed.moves
 
     def listen(self, turns: Sequence[Turn]) -> Move | None:
@@ -59,9 +64,9 @@ class Conditions:
         return Move(Step(wait=PATIENCE))
 
     async def _first_fit(self, turns: Sequence[Turn]) -> _Armed | None:
-        spoke_at = max(
-            (n for n, turn in enumerate(turns) if turn.role == "caller" and turn.action != "wait"), default=0
-        )
+        """The first condition that the agent's last answer fits. A model is asked only about those that could win."""
+        callers_lines = [index for index, turn in enumerate(turns) if turn.role == "caller" and turn.action != "wait"]
+        spoke_at = max(callers_lines, default=0)
         answer = " ".join(_agents_words(turns[max(spoke_at, self._fired_at) :]))
         described: list[_Armed] = []
         for armed in self._armed:
@@ -75,7 +80,7 @@ class Conditions:
         if not described or not turns:
             return None
         assert self._model
-        listed = "\n".join(f"{number}: {as_json(it.condition.when)}" for number, it in enumerate(described, 1))
+        listed = "\n".join(f"{number}: {as_json(armed.condition.when)}" for number, armed in enumerate(described, 1))
         prompt = Prompt(read_prompt(__package__, "conditions.txt"), call_so_far(turns), f"Conditions:\n{listed}")
 
         def objection(choice: Choice) -> str | None:

@@ -53,9 +53,10 @@ class Persona(Caller):
         prompt = Prompt(self._instructions, call_so_far(spoken))
         line = await self._model.ask(Line, prompt, self._usage, lambda line: self._objection(line, spoken))
         words = line.say.strip()
-        self._waits = 0 if words else self._waits + 1
         if words:
+            self._waits = 0
             return Move(Step(say=words, hang_up=line.action == "hang_up"))
+        self._waits += 1
         return Move(Step(wait=WAIT_SECONDS)) if line.action == "wait" else "caller_hung_up"
 
     async def improvise(self, direction: str, turns: Sequence[Turn]) -> str:
@@ -68,6 +69,7 @@ class Persona(Caller):
         return (await self._model.ask(Line, prompt, self._usage, objection)).say.strip()
 
     def _objection(self, line: Line, spoken: list[Turn]) -> str | None:
+        """Why the model must try again, if its line is not one that a caller would say now."""
         words = fold(line.say)
         own = [turn for turn in spoken if turn.role == "caller" and not turn.action]
         if words:

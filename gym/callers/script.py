@@ -26,12 +26,15 @@ class Script(Caller):
             return await self._worded(self._moves.popleft(), turns)
         if self._persona and self._has_intent:
             return await self._persona.next_move(turns)
-        return (self._conditions and self._conditions.listen(turns)) or "caller_hung_up"
+        if self._conditions and (wait := self._conditions.listen(turns)):
+            return wait
+        return "caller_hung_up"
 
     def interrupts_after(self) -> float | None:
         return self._moves[0].step.interrupt if self._moves else None
 
     async def _worded(self, move: Move, turns: Sequence[Turn]) -> Move:
+        """The move with its words, which the persona finds for an `improvise` step."""
         if not move.step.improvise:
             return move
         assert self._persona

@@ -50,7 +50,7 @@ _SHORTEST_IN_GROUPS = 4
 
 
 def as_written(text: str) -> str:
-    """Only what no reader would take another way: `4,071` and `4 0 7 1` are 4071."""
+    """Join the digits that no reader would take another way: `4,071` and `4 0 7 1` become 4071."""
     return _READ_OUT.sub(_bare, _THOUSANDS.sub("", text))
 
 
@@ -60,7 +60,7 @@ def in_digits(text: str) -> str:
     text = _READ_OUT_SLOWLY.sub(_bare, _SPOKEN.sub(_spelled, text))
     for spelling, plain in _SPELLINGS:
         text = spelling.sub(plain, text)
-    return _AMOUNT.sub(lambda it: _CURRENCIES[it[2]] + it[1] + (f".{it[3]:0>2}" if it[3] else ""), text)
+    return _AMOUNT.sub(_plain_amount, text)
 
 
 def ungrouped(text: str) -> str:
@@ -70,6 +70,11 @@ def ungrouped(text: str) -> str:
 
 def _bare(run: re.Match[str]) -> str:
     return re.sub(r"\D", "", run[0])
+
+
+def _plain_amount(amount: re.Match[str]) -> str:
+    whole, currency, cents = amount.groups()
+    return _CURRENCIES[currency] + whole + (f".{cents:0>2}" if cents else "")
 
 
 def _plain_date(date: re.Match[str]) -> str:
@@ -93,9 +98,12 @@ def digits_of(run: str) -> str:
         if word in _REPEATS:
             repeat = _REPEATS[word]
         elif word == "hundred":
-            group, room = (group % 100 or 1) * 100, 100
+            group = (group % 100 or 1) * 100
+            room = 100
         elif word in _SCALES:
-            total, group, room = total + (group or 1) * _SCALES[word], 0, 1000
+            total += (group or 1) * _SCALES[word]
+            group = 0
+            room = 1000
         elif word not in ("a", "and"):
             value = int(word) if word.isdigit() else _VALUES.get(word, 0)
             stands_alone = value == 0 or repeat > 1
@@ -106,5 +114,6 @@ def digits_of(run: str) -> str:
                 parts.append(str(value) * repeat)
             else:
                 group += value
-            room, repeat = 10 if value >= 20 and not stands_alone else 0, 1
+            room = 10 if value >= 20 and not stands_alone else 0
+            repeat = 1
     return "".join(parts) + str(total + group or "")

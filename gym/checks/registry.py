@@ -9,8 +9,9 @@ from gym.checks import ending, latency, python, state, tools, words
 from gym.checks.base import Check
 from gym.checks.voice.metrics import VOICE_CHECKS
 from gym.common.errors import GymError
-from gym.common.fields import KeysIn, Section
+from gym.common.fields import Section
 from gym.common.user_code import describe
+from gym.common.validation import KeysIn
 from gym.results import Severity
 
 if TYPE_CHECKING:

@@ -1,10 +1,7 @@
-"""The value types of files that users write, and turning their validation errors into plain words."""
+"""The value types of the files that users write."""
 
 import json
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
 import jmespath
@@ -14,14 +11,12 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    ValidationError,
     WithJsonSchema,
     model_validator,
 )
 
-from gym.common.errors import nearest
 from gym.common.text import excerpt
-from gym.common.yaml_tree import KEEP_BACKSLASHES, QUOTE_IT, Document, Location, Plain
+from gym.common.yaml_tree import KEEP_BACKSLASHES, QUOTE_IT, Plain
 
 _JSON_SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?")
 _REST_OF_A_SENTENCE = re.compile(r"(, [a-z][^,]*)+[.?!] *(,|$)")
@@ -29,7 +24,7 @@ _SCALAR_SCHEMA = WithJsonSchema({"type": ["string", "number", "boolean"]})
 
 
 def _refuse_eaten_text(value: Plain, prose: bool) -> None:
-    """`order #123` is no comment. In a sentence, nor is `press # to end` for certain."""
+    """Refuse text of which YAML took a part for a comment, as in `order #123` or `press # to end`."""
     comment = value.comment
     if not comment:
         return
@@ -42,14 +37,18 @@ def _refuse_eaten_text(value: Plain, prose: bool) -> None:
 
 
 def _refuse_split_text(value: Plain) -> None:
-    """`[Hello, thanks]` is two items, but `[It costs $1,250]` and `[If asked, did it say?]` were meant as one."""
+    """Refuse an item of a `[...]` list that YAML ended at a comma inside it.
+
+    `[Hello, thanks]` is two items, but `[It costs $1,250]` and `[If asked, did it say?]` were meant as one.
+    """
     rest = value.after_comma
+    if not rest:
+        return
+    in_number = value[-1].isdigit() and re.match(r",\d{3}\b", rest)
+    in_brackets = any(value.count(left) > value.count(right) and right in rest for left, right in ("“”", "()"))
     unfinished = value[:1].isupper() and value[-1] not in ".?!" and re.match(", [a-z]", rest)
-    if rest and (
-        (value[-1].isdigit() and re.match(r",\d{3}\b", rest))
-        or any(value.count(opening) > value.count(closing) and closing in rest for opening, closing in ("“”", "()"))
-        or (unfinished and (value.startswith(("If ", "When ")) or _REST_OF_A_SENTENCE.match(rest)))
-    ):
+    in_sentence = unfinished and (value.startswith(("If ", "When ")) or _REST_OF_A_SENTENCE.match(rest))
+    if in_number or in_brackets or in_sentence:
         raise ValueError(
             f"inside [...], YAML ends the item at the comma after '{excerpt(value, 40)}'. "
             "Put the whole text in straight quotes, or each item if they are separate."
@@ -71,7 +70,7 @@ def _text(value: Any, prose: bool) -> Any:
 
 
 def json_data(value: Any) -> Any:
-    """Only what JSON spells as a number, boolean or null becomes one."""
+    """A file's value as JSON data. Only what JSON spells as a number, boolean or null becomes one."""
     if isinstance(value, dict):
         return {key: json_data(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -180,85 +179,3 @@ class Section(BaseModel):
         if cls.shorthand:
             handler.resolve_ref_schema(schema)["type"] = ["object", "string", "number", "boolean"]
         return schema
-
-
-@dataclass(frozen=True)
-class KeysIn:
-    """Marks a value that a function reads. `section` gives a model with its keys, for the hints in errors."""
-
-    section: Callable[[], type[Section]]
-
-
-SectionType = TypeVar("SectionType", bound=BaseModel)
-
-
-def validate(model: type[SectionType], data: Any, document: Document, at: Location = ()) -> SectionType | None:
-    """Validate one part of a document. On failure, add every problem to the document and return None."""
-    try:
-        return model.model_validate(data, context={"folder": Path(document.name).parent})
-    except ValidationError as failure:
-        errors = failure.errors()
-        # A mistyped key also leaves the right one missing, which is the same mistake.
-        mistyped = {error["loc"][:-1] for error in errors if error["type"] == "extra_forbidden"}
-        for error in errors:
-            if error["type"] != "missing" or error["loc"][:-1] not in mistyped:
-                document.complain(_written(data, error["loc"], at), _explain(model, dict(error)))
-        return None
-
-
-def _written(data: Any, location: Location, at: Location) -> Location:
-    """The part of `location` that the user wrote, without the keys that shorthand implies."""
-    for part in location:
-        if not isinstance(data, dict | list):
-            break
-        if isinstance(data, dict) and isinstance(part, int):
-            continue  # A lone item, written without its list.
-        at = (*at, part)
-        data = data.get(part) if isinstance(data, dict) else data[part] if isinstance(part, int) else None
-    return at
-
-
-def _explain(model: type[BaseModel], error: dict[str, Any]) -> str:
-    found = error["input"]
-    shown = (
-        f"'{excerpt(found, 40)}'" if isinstance(found, str) else "a list" if isinstance(found, list) else "a mapping"
-    )
-    wording: dict[str, Callable[[], str]] = {
-        "extra_forbidden": lambda: _unknown_key(model, error["loc"]),
-        "value_error": lambda: str(error["ctx"]["error"]),
-        "missing": lambda: "is required.",
-        "list_type": lambda: f"expected a list, with '- ' before each item, but found {shown}.",
-        "dict_type": lambda: f"expected 'key: value' pairs, but found {shown}.",
-        "model_type": lambda: f"expected 'key: value' pairs, but found {shown}.",
-        "int_parsing": lambda: f"expected a whole number, but found {shown}.",
-        "float_parsing": lambda: f"expected a number, such as 1.5, but found {shown}.",
-        "bool_parsing": lambda: f"expected yes or no, but found {shown}.",
-    }
-    if error["type"] in wording:
-        return wording[error["type"]]()
-    return f"{error['msg'].removeprefix('Input ')}, but found {shown}."
-
-
-def _unknown_key(model: type[BaseModel], location: Location) -> str:
-    for part in location[:-1]:
-        if isinstance(part, str) and part in model.model_fields:
-            model = _section_in(model.model_fields[part].annotation) or model
-    keys = list(model.model_fields)
-    inner = {key: _section_in(field.annotation) for key, field in model.model_fields.items()}
-    if homes := [f"'{key}'" for key, section in inner.items() if section and location[-1] in section.model_fields]:
-        return f"unknown key here. It belongs under {' or '.join(homes)}: check its indentation."
-    hint = nearest(str(location[-1]), keys) or f" The keys here are {', '.join(keys)}."
-    if (shorthand := getattr(model, "shorthand", None)) == "result":
-        hint += " What the tool returns goes under 'result'."
-    elif shorthand in ("say", "ask"):
-        hint += f" If this is text with a colon in it: {QUOTE_IT.lower()}"
-    return f"unknown key.{hint}"
-
-
-def _section_in(annotation: Any) -> type[BaseModel] | None:
-    for mark in getattr(annotation, "__metadata__", ()):
-        if isinstance(mark, KeysIn):
-            return mark.section()
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return annotation
-    return next(filter(None, map(_section_in, getattr(annotation, "__args__", ()))), None)

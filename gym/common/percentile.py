@@ -5,5 +5,5 @@ from collections.abc import Sequence
 
 
 def percentile(values: Sequence[float], share: float) -> float:
-    """Nearest rank, so the result is a value that was measured."""
+    """The value that `share` of them do not exceed. It goes by nearest rank, so it is one that was measured."""
     return sorted(values)[max(0, math.ceil(share * len(values)) - 1)]

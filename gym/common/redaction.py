@@ -12,8 +12,11 @@ SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|auth|credential|cookie|sig
 _SECRET_VARIABLE = re.compile(r"(?i)(key|token|secret|password|credentials?)$")
 # Hiding part of a name would break the links between stored files.
 _NAMES = frozenset({"id", "scenario", "path", "file", "role", "kind", "status", "outcome", "severity"})
+# Under these keys nothing has a meaning to the gym, so every string is scrubbed, keys too.
+_USERS_DATA = frozenset({"args", "result", "metadata", "variables", "userdata", "headers", "facts"})
 
 _secrets: list[str] = []
+"""Longest first. They belong to the process, since any line that it writes may hold one."""
 
 
 def remember(secret: str) -> None:
@@ -27,6 +30,7 @@ def remember(secret: str) -> None:
 
 
 def remember_variables(environment: Mapping[str, str]) -> None:
+    """Hide the values of the variables whose names say that they are secret."""
     for name, value in environment.items():
         # A placeholder such as PASSWORD=postgres is also a word that agents say.
         if _SECRET_VARIABLE.search(name) and len(value) >= (8 if re.search(r"\d", value) else 12):
@@ -51,7 +55,7 @@ def remember_url(url: str) -> None:
 
 
 def secrets_in(document: str) -> list[str]:
-    """What a process that is given this JSON must hide too."""
+    """The known secrets in this JSON, which a process that is given it must hide too."""
     return [secret for secret in _secrets if json.dumps(secret, ensure_ascii=False)[1:-1] in document]
 
 
@@ -85,19 +89,21 @@ def scrub_data(data: Any) -> Any:
 
 
 def scrub_json(document: str) -> str:
-    """Scrub the strings of one of the gym's own records, leaving its structure whole."""
+    """Scrub the strings of one of the gym's own JSON documents, leaving its structure whole."""
     if not any(secret in document for secret in _secrets):
         return document
-    return json.dumps(_scrub_record(json.loads(document)), ensure_ascii=False, indent=2)
+    return json.dumps(_scrub_stored(json.loads(document)), ensure_ascii=False, indent=2)
 
 
-def _scrub_record(data: Any) -> Any:
+def _scrub_stored(data: Any) -> Any:
     if isinstance(data, list):
-        return [_scrub_record(item) for item in data]
+        return [_scrub_stored(item) for item in data]
     if not isinstance(data, dict):
         return scrub_data(data)
-    foreign = ("args", "result", "metadata", "variables", "userdata", "headers", "facts")
-    return {
-        key: scrub_data(value) if key in foreign else value if key in _NAMES else _scrub_record(value)
-        for key, value in data.items()
-    }
+    return {key: _scrub_field(key, value) for key, value in data.items()}
+
+
+def _scrub_field(key: str, value: Any) -> Any:
+    if key in _USERS_DATA:
+        return scrub_data(value)
+    return value if key in _NAMES else _scrub_stored(value)

@@ -20,7 +20,7 @@ def fold(text: str) -> str:
 
 
 def well_formed(text: str) -> str:
-    """JSON can spell half a surrogate pair, which no file or terminal can hold."""
+    """Replace any half of a surrogate pair, which JSON can spell but no file or terminal can hold."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
@@ -31,6 +31,7 @@ def printable(text: str) -> str:
 
 
 def excerpt(text: str, limit: int = 200) -> str:
+    """The start of the text on one line, with secrets hidden."""
     text = scrub(text)  # A secret that is cut in two could no longer be found.
     line = " ".join(text[: limit * 4].split())
     return line if len(line) <= limit and len(text) <= limit * 4 else f"{line[: limit - 1]}…"

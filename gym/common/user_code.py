@@ -30,16 +30,20 @@ def load(reference: str) -> Any:
 async def call(function: Callable[..., Any], *arguments: Any) -> Any:
     """Call a sync or async function without holding up other conversations."""
     try:
-        result = (
-            function(*arguments) if inspect.iscoroutinefunction(function) else await in_thread(function, *arguments)
-        )
+        if inspect.iscoroutinefunction(function):
+            result = function(*arguments)
+        else:
+            result = await in_thread(function, *arguments)
         return await result if inspect.isawaitable(result) else result
     except SystemExit as error:
         raise RuntimeError(f"it called exit({error.code!r})") from error
 
 
 async def in_thread(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Unlike asyncio's pool, this has no cap on threads, and one that hangs does not keep the process alive."""
+    """Call a function on a thread of its own.
+
+    Unlike asyncio's pool, this has no cap on threads, and one that hangs does not keep the process alive.
+    """
     future: Future[tuple[Any, BaseException | None]] = Future()
 
     def work() -> None:

@@ -93,11 +93,15 @@ def parse_document(text: str, name: str) -> Document:
 
 
 def _syntax_error(error: yaml.MarkedYAMLError, source: list[str], name: str) -> str:
-    context, opening = str(error.context), error.context_mark
-    commented_out = opening and "flow" in context and re.search(r" #.*[\]}]", source[opening.line])
+    """YAML's complaint with its line, and the likeliest fix."""
+    context = str(error.context)
+    opening = error.context_mark
+    # At the end of a file with no last line break, YAML's marks point past the last line.
+    last_row = len(source) - 1
+    commented_out = opening and "flow" in context and re.search(r" #.*[\]}]", source[min(opening.line, last_row)])
     unclosed = opening and (commented_out or "quoted" in context or "simple key" in context)
     mark = opening if unclosed else error.problem_mark
-    row = min(mark.line if mark else 0, len(source) - 1)
+    row = min(mark.line if mark else 0, last_row)
     line = source[row]
     if "\t" in line[: len(line) - len(line.lstrip()) + 1]:
         hint = "Indent with spaces, not tabs."
@@ -119,6 +123,8 @@ def _line(event: Any) -> int:
 
 
 class _Builder:
+    """Builds a Document from YAML's events, noting where each value stands and what YAML would drop."""
+
     def __init__(self, text: str, document: Document) -> None:
         self.source = _LINE_BREAK.split(text)
         self.document = document

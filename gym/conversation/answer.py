@@ -32,6 +32,7 @@ class Pace:
     settle: float | None
     """Seconds of quiet that end an answer; None where the protocol marks the end."""
     needs_words: bool = True
+    """Whether the caller must know what was said before it can go on."""
 
 
 @dataclass
@@ -44,6 +45,7 @@ class Answer:
     replied: bool = False
     """Whether any message came, even an empty one."""
     marked: bool = False
+    """Whether the protocol has said that it is over."""
     text: str = ""
     pending_tools: set[str] = field(default_factory=set)
     spoke_after_tool: bool = False
@@ -55,6 +57,7 @@ class Answer:
     guessed_over: Pace | None = None
     """Set when it was taken to be over, at this pace, before its words were known."""
     left_at: float | None = None
+    """When the caller went on."""
 
     @property
     def left_too_soon(self) -> bool:
@@ -88,8 +91,11 @@ class Answer:
         return quiet
 
     def times_out_at(self, pace: Pace) -> float:
-        """An answer that came in time may still take its quiet spell."""
+        """When to give up on the answer. One that came in time may still take its quiet spell past the deadline."""
         deadline = self.asked + pace.turn_timeout
-        # Time that the gym takes to recognise speech is not the agent's.
-        ends = math.inf if self.unread and pace.needs_words and not self.speaking else self.ends_at(pace)
-        return max(deadline, ends) if ends is not None and (self.last_event or 0) <= deadline else deadline
+        if (self.last_event or 0) > deadline:
+            return deadline
+        if self.unread and pace.needs_words and not self.speaking:
+            return math.inf  # Time that the gym takes to recognise speech is not the agent's.
+        ends = self.ends_at(pace)
+        return deadline if ends is None else max(deadline, ends)

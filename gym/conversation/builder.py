@@ -42,6 +42,7 @@ class TranscriptBuilder:
         self.over = False
         self.retry_after: float | None = None
         self.last_event = "nothing"
+        """What last came from the agent, in words, for the message of a timeout."""
         self._open_turn: Turn | None = None
         self._open_tool_calls: dict[str, Turn] = {}
         self._utterances: dict[int, _Utterance] = {}
@@ -50,12 +51,13 @@ class TranscriptBuilder:
         self._size = 0
 
     def caller_acts(self, turn: Turn, stalled: float = 0) -> None:
-        """`stalled` is how long the gym has been too busy to listen, in all, so far."""
+        """Add the caller's turn. `stalled` is how long the gym has been too busy to listen, in all, so far."""
         self.turns.append(turn)
         self.expect_answer(turn.end, stalled)
         self._timed = turn.action != "wait"
 
     def expect_answer(self, now: float, stalled: float = 0) -> None:
+        """Leave the last answer behind, and start a new one."""
         self.answer.left_at = now
         self._review(self.answer)
         self.answer = Answer(asked=now)
@@ -82,7 +84,7 @@ class TranscriptBuilder:
         self.over = True
 
     def end(self, ending: Ending) -> None:
-        """The first cause stands."""
+        """End the conversation. The first ending stands."""
         if not self.over:
             self.over = True
             self.transcript.ended = ending.model_copy(update={"detail": well_formed(ending.detail)})
@@ -152,7 +154,7 @@ class TranscriptBuilder:
             turn.set_latency(max(0.0, now - self.answer.asked), stalled - self._stalled_when_asked)
 
     def _speaking(self, event: Speaking) -> None:
-        """The turn takes its place now, though its words may come only after the caller has cut in."""
+        """Give an utterance its place among the turns. Its words may come only after the caller has cut in."""
         answer = self.answer
         opens_turn = self._open_turn is None
         if self._open_turn is None:
@@ -226,6 +228,7 @@ class TranscriptBuilder:
             return text
 
     def tidy(self) -> None:
+        """Make the turns fit to store, and drop the agent's that never got any words."""
         for turn in self.turns:
             turn.text = well_formed(turn.text).strip()
         self.turns[:] = [turn for turn in self.turns if turn.text or turn.role != "agent"]

@@ -1,6 +1,7 @@
 """Batches in gym.yaml: several agents and suites as one suite, whose ids start with their group's name."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,9 +10,10 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from gym.common.errors import GymError, nearest
-from gym.common.fields import Count, Name, OneOrMore, Section, YesNo, validate
+from gym.common.fields import Count, Name, OneOrMore, Section, YesNo
 from gym.common.redaction import public_url
 from gym.common.text import plural
+from gym.common.validation import validate
 from gym.options import SuiteOptions
 from gym.settings import Settings
 from gym.suite.loader import Suite, load
@@ -21,6 +23,8 @@ DEFAULT_SUITE = "personas.yaml"
 
 
 class Leg(Section):
+    """One side of a group whose conversations start together, such as a caller and the person it is put through to."""
+
     name: Annotated[Name, Field(pattern=r"^[\w.-]+$")]
     agent: Name | None = None
     voice: YesNo | None = None
@@ -43,10 +47,12 @@ class Group(Leg):
 
     def parts(self) -> list[Leg]:
         """Its legs, for which its own keys are the defaults; or itself."""
+        if not self.legs:
+            return [self]
         return [
             self.model_copy(update=leg.model_dump(exclude_unset=True) | {"name": f"{self.name}/{leg.name}"})
             for leg in self.legs
-        ] or [self]
+        ]
 
 
 class _Entry(Section):
@@ -55,7 +61,8 @@ class _Entry(Section):
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
-        names = [group.name for group in self.groups] + [it.name for g in self.groups if g.legs for it in g.parts()]
+        names = [group.name for group in self.groups]
+        names += [leg.name for group in self.groups if group.legs for leg in group.parts()]
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f"names '{twice}' twice.")
         return self
@@ -82,15 +89,17 @@ class Batch:
 
     def outline(self) -> list[str]:
         """A line for each group or leg."""
-        sizes: dict[str, tuple[Leg, int]] = {}
-        for scenario in self.suite.scenarios if self.parts else ():
-            part = self.parts[scenario.id]
-            sizes[part.name] = (part, sizes.get(part.name, (part, 0))[1] + scenario.repeat)
-        return [
-            f"{name}: {plural(size, 'conversation')} with {public_url(part.agent or 'the default agent')}"
-            + (", each starting with the other legs'" if "/" in name else "")
-            for name, (part, size) in sizes.items()
-        ]
+        if not self.parts:
+            return []
+        sizes: Counter[str] = Counter()
+        for scenario in self.suite.scenarios:
+            sizes[self.parts[scenario.id].name] += scenario.repeat
+        agents = {part.name: public_url(part.agent or "the default agent") for part in self.parts.values()}
+        lines = []
+        for name, size in sizes.items():
+            line = f"{name}: {plural(size, 'conversation')} with {agents[name]}"
+            lines.append(f"{line}, each starting with the other legs'" if "/" in name else line)
+        return lines
 
 
 def load_selected(sources: Sequence[str | Path] | Suite, options: SuiteOptions, settings: Settings) -> Batch:
@@ -104,6 +113,7 @@ def load_selected(sources: Sequence[str | Path] | Suite, options: SuiteOptions, 
         raise GymError("A batch names its own suites. Give --batch or a suite, not both.")
     whole = _load_batch(options.batch, settings)
     ids = {scenario.id for scenario in select(whole.suite, options).scenarios}
+    # Selecting one leg's scenario brings along those that start with it.
     sets = [members for members in whole.sets if ids.intersection(members)]
     ids.update(*sets)
     suite = select(whole.suite, replace(options, only=[], tag=[]))
@@ -127,7 +137,8 @@ def _load_batch(name: str, settings: Settings) -> Batch:
 
 
 def _add_group(batch: Batch, group: Group, settings: Settings) -> None:
-    columns = []
+    """Add a group's scenarios. The first of each leg start together, then the second of each, and so on."""
+    by_leg = []
     for part in group.parts():
         if part.agent and not re.search(r":|\$\{", part.agent) and part.agent not in settings.file.agents:
             raise GymError(
@@ -137,14 +148,16 @@ def _add_group(batch: Batch, group: Group, settings: Settings) -> None:
             suite = select(load(part.suite), SuiteOptions(tag=part.tag, only=part.only, repeat=group.repeat))
         except GymError as error:
             raise GymError(*(f"Group {part.name}: {problem}" for problem in error.args)) from None
-        columns.append([it.model_copy(update={"id": f"{part.name}/{it.id}"}) for it in suite.scenarios])
-        batch.parts |= {scenario.id: part for scenario in columns[-1]}
+        renamed = [scenario.model_copy(update={"id": f"{part.name}/{scenario.id}"}) for scenario in suite.scenarios]
+        by_leg.append(renamed)
+        batch.parts |= {scenario.id: part for scenario in renamed}
         batch.suite.places |= {f"{part.name}/{key}": place for key, place in suite.places.items()}
         batch.suite.notices += suite.notices
-    if len({tuple(scenario.repeat for scenario in column) for column in columns}) > 1:
+    if len({tuple(scenario.repeat for scenario in scenarios) for scenarios in by_leg}) > 1:
         raise GymError(
             f"Group {group.name}: its legs pair up in order, so they need equally many scenarios and repeats."
         )
-    for row in zip(*columns, strict=True):
-        batch.suite.scenarios += row
-        batch.sets += [tuple(scenario.id for scenario in row)] if group.legs else []
+    for together in zip(*by_leg, strict=True):
+        batch.suite.scenarios += together
+        if group.legs:
+            batch.sets.append(tuple(scenario.id for scenario in together))

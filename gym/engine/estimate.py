@@ -1,17 +1,35 @@
-"""What a run will cost, as a range, with no call made."""
+"""What a run will cost, as a range, with no request made."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gym.common.text import as_json
 from gym.suite.schema import Scenario
 
-# Tokens, as (low, high). The high output figures leave room for a model that reasons first.
-_EXCHANGE = (40, 250)
-_PERSONA_OUTPUT = (20, 400)
-_JUDGE_OUTPUT = (50, 800)
-_INSTRUCTIONS = 500
+_INSTRUCTION_TOKENS = 500
+_CHARACTERS_PER_TOKEN = 4
 _FEWEST_PERSONA_TURNS = 2
+
+
+@dataclass(frozen=True)
+class _Guess:
+    """What one end of the range supposes. The numbers are tokens."""
+
+    takes_every_turn: bool
+    exchange: int
+    persona_output: int
+    judge_output: int
+
+
+_LOW = _Guess(takes_every_turn=False, exchange=40, persona_output=20, judge_output=50)
+# These outputs leave room for a model that reasons first.
+_HIGH = _Guess(takes_every_turn=True, exchange=250, persona_output=400, judge_output=800)
+
+
+class _Tokens(NamedTuple):
+    read: int
+    written: int
 
 
 @dataclass(frozen=True)
@@ -32,43 +50,55 @@ class Estimate:
 
 
 def estimate(scenarios: Sequence[Scenario], models: Mapping[str, str | None]) -> Estimate:
-    """`models` names the model of each role: `persona`, `judge`."""
-    costs = [0.0, 0.0]
+    """The cost of running these scenarios. `models` names the model of each role: `persona`, `judge`."""
+    costs = {_LOW: 0.0, _HIGH: 0.0}
     for role, count_tokens in (("persona", _persona_tokens), ("judge", _judge_tokens)):
-        for end in (0, 1):
-            counted = [(scenario.repeat, *count_tokens(scenario, end)) for scenario in scenarios]
-            tokens_in = sum(repeat * tokens for repeat, tokens, _ in counted)
-            tokens_out = sum(repeat * tokens for repeat, _, tokens in counted)
-            if not tokens_in:
+        for guess in costs:
+            counted = [(scenario.repeat, count_tokens(scenario, guess)) for scenario in scenarios]
+            read = sum(repeat * tokens.read for repeat, tokens in counted)
+            written = sum(repeat * tokens.written for repeat, tokens in counted)
+            if not read:
                 continue
             if not (model := models.get(role)):
                 return Estimate(None, None, "no model is set")
-            from gym.llm.prices import price
-
-            # Priced by the thousand, since one huge request would fall in a dearer tier.
-            per_thousand_in, per_thousand_out = price(model, 1000, 0), price(model, 0, 1000)
-            if per_thousand_in is None or per_thousand_out is None:
+            if (cost := _cost(model, _Tokens(read, written))) is None:
                 return Estimate(None, None, f"{model} has no known price")
-            costs[end] += (tokens_in * per_thousand_in + tokens_out * per_thousand_out) / 1000
-    return Estimate(round(costs[0], 6), round(costs[1], 6))
+            costs[guess] += cost
+    return Estimate(round(costs[_LOW], 6), round(costs[_HIGH], 6))
 
 
-def _turns(scenario: Scenario, end: int) -> int:
+def _cost(model: str, tokens: _Tokens) -> float | None:
+    from gym.llm.prices import price
+
+    # Priced by the thousand, since one huge request would fall in a dearer tier.
+    per_thousand_read = price(model, 1000, 0)
+    per_thousand_written = price(model, 0, 1000)
+    if per_thousand_read is None or per_thousand_written is None:
+        return None
+    return (tokens.read * per_thousand_read + tokens.written * per_thousand_written) / 1000
+
+
+def _turns(scenario: Scenario, guess: _Guess) -> int:
+    """How many turns the caller takes. A script is never cut short."""
     scripted = len(scenario.messages)
     if not scenario.caller_needs_model:
-        return max(scripted, len(list(scenario.steps())) if end else 0)
-    return max(scripted, scenario.max_turns if end else min(scenario.max_turns, scripted + _FEWEST_PERSONA_TURNS))
+        return len(list(scenario.steps())) if guess.takes_every_turn else scripted
+    if guess.takes_every_turn:
+        return max(scripted, scenario.max_turns)
+    return max(scripted, min(scenario.max_turns, scripted + _FEWEST_PERSONA_TURNS))
 
 
-def _persona_tokens(scenario: Scenario, end: int) -> tuple[int, int]:
+def _persona_tokens(scenario: Scenario, guess: _Guess) -> _Tokens:
     if not scenario.caller_needs_model:
-        return 0, 0
-    brief = _INSTRUCTIONS + len(as_json([scenario.background, scenario.intent, scenario.facts])) // 4
-    turns = range(len(scenario.messages), _turns(scenario, end))
-    return sum(brief + turn * _EXCHANGE[end] for turn in turns), len(turns) * _PERSONA_OUTPUT[end]
+        return _Tokens(0, 0)
+    brief = as_json([scenario.background, scenario.intent, scenario.facts])
+    opening = _INSTRUCTION_TOKENS + len(brief) // _CHARACTERS_PER_TOKEN
+    # Each turn reads the whole conversation so far.
+    turns = range(len(scenario.messages), _turns(scenario, guess))
+    return _Tokens(sum(opening + turn * guess.exchange for turn in turns), len(turns) * guess.persona_output)
 
 
-def _judge_tokens(scenario: Scenario, end: int) -> tuple[int, int]:
-    shared = _INSTRUCTIONS + _turns(scenario, end) * _EXCHANGE[end]
-    asked = sum(shared + len(criterion.ask) // 4 for criterion in scenario.criteria)
-    return asked, len(scenario.criteria) * _JUDGE_OUTPUT[end]
+def _judge_tokens(scenario: Scenario, guess: _Guess) -> _Tokens:
+    shared = _INSTRUCTION_TOKENS + _turns(scenario, guess) * guess.exchange
+    read = sum(shared + len(criterion.ask) // _CHARACTERS_PER_TOKEN for criterion in scenario.criteria)
+    return _Tokens(read, len(scenario.criteria) * guess.judge_output)

@@ -1,4 +1,4 @@
-"""What a run tells its listeners."""
+"""What a run tells its listeners. These are public: `gym.run` gives each to its `on_event`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -33,6 +33,8 @@ class Announced:
 
 @dataclass(frozen=True)
 class CallStarted:
+    """A conversation begins, by text or by voice. It is sent again for a second attempt."""
+
     scenario: str
     trial: int
 

@@ -1,4 +1,4 @@
-"""The limit on calls at once, and calls that must start together."""
+"""The limit on conversations at once, and conversations that must start together."""
 
 import asyncio
 from collections.abc import AsyncIterator

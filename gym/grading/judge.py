@@ -83,7 +83,7 @@ class Judge:
     cache: VerdictCache | None = None
 
     async def rule(self, criterion: Criterion, transcript: Transcript, encoded: str, usage: Usage) -> Finding:
-        """`encoded` is `encode(transcript)`, which a conversation's criteria share."""
+        """Judge one criterion. `encoded` is `encode(transcript)`, which a conversation's criteria share."""
         prompt = Prompt(read_prompt(__package__, "judge.txt"), encoded, f"Criterion: {as_json(criterion.ask)}")
         ballots = [self._vote(number, prompt, criterion, transcript, usage) for number in range(self.votes)]
         return await ballots[0] if self.votes == 1 else _majority(await asyncio.gather(*ballots), criterion)
@@ -91,8 +91,11 @@ class Judge:
     async def _vote(
         self, number: int, prompt: Prompt, criterion: Criterion, transcript: Transcript, usage: Usage
     ) -> Finding:
+        def objection(ruling: Ruling) -> str | None:
+            return false_quote(ruling.evidence, transcript)
+
         try:
-            ruling = await self.ask(Ruling, prompt, usage, lambda it: false_quote(it.evidence, transcript), number)
+            ruling = await self.ask(Ruling, prompt, usage, objection, number)
         except ModelError as error:
             finding = unjudged(criterion, f"The judge gave no verdict: {error}")
             finding.answer = "unclear" if isinstance(error, Rejected) else None
@@ -106,15 +109,19 @@ class Judge:
         ask = partial(self.model.ask, reply, prompt, usage, objection)
         if not self.cache:
             return await ask()
+
+        def settled(given: Reply) -> bool:
+            return getattr(given, "answer", None) != "unclear" and not objection(given)
+
         request = (prompt.instructions, prompt.shared, prompt.question, vote)
-        return await self.cache.recall(
-            request, reply, ask, lambda it: getattr(it, "answer", None) != "unclear" and not objection(it)
-        )
+        return await self.cache.recall(request, reply, ask, settled)
 
 
 def _majority(ballots: list[Finding], criterion: Criterion) -> Finding:
-    """More than half of all votes must agree. One that was lost to an error counts for neither side."""
-    met, unmet, undecided = ([it for it in ballots if it.outcome == side] for side in ("met", "unmet", "unknown"))
+    """The finding that more than half of all votes agree on. One that was lost to an error counts for neither side."""
+    met = [ballot for ballot in ballots if ballot.outcome == "met"]
+    unmet = [ballot for ballot in ballots if ballot.outcome == "unmet"]
+    undecided = [ballot for ballot in ballots if ballot.outcome == "unknown"]
     if len(winners := max(met, unmet, undecided, key=len)) > len(ballots) / 2:
         finding = max(winners, key=lambda ballot: (ballot.exercised, bool(ballot.evidence)))
     else:
@@ -126,6 +133,7 @@ def _majority(ballots: list[Finding], criterion: Criterion) -> Finding:
 
 
 def _weigh(ruling: Ruling, criterion: Criterion, transcript: Transcript) -> Finding:
+    """Turn the model's answer into an outcome."""
     finding = unjudged(criterion, ruling.reason.strip())
     finding.answer = ruling.answer
     finding.evidence = as_evidence(ruling.evidence, transcript)

@@ -25,7 +25,7 @@ class Slip(BaseModel):
 
 
 async def find_slip(judge: Judge, scenario: Scenario, transcript: Transcript, usage: Usage) -> Finding | None:
-    """None also when the model gives no usable reply: the failure stands either way."""
+    """Ask the judge whether the persona broke its brief. None if it did not, or if no usable reply came."""
     improvised = [number for number, turn in transcript.numbered() if turn.role == "caller" and not turn.source]
     if not (scenario.intent and improvised):
         return None

@@ -19,13 +19,15 @@ def outcomes(verdicts: Iterable[Verdict]) -> dict[str, list[bool]]:
         if verdict.status == "inconclusive":
             continue
         met[ANSWERS].append(not verdict.broke_down)
-        # What is missing after a crash is the crash's doing.
-        for finding in () if verdict.broke_down else verdict.findings:
+        if verdict.broke_down:
+            continue  # What is missing after a crash is the crash's doing.
+        for finding in verdict.findings:
             if finding.blocks and finding.outcome != "unknown":
                 met[finding.title].append(finding.outcome == "met")
     return dict(met)
 
 
 def reliable(verdicts: Iterable[Verdict]) -> dict[str, tuple[int, int]]:
+    """The demands that were nearly always met, with how often each was met and unmet."""
     tallies = {title: Tally.of(met) for title, met in outcomes(verdicts).items()}
-    return {title: (it.passed, it.failed) for title, it in tallies.items() if it.rate > RELIABLE}
+    return {title: (tally.passed, tally.failed) for title, tally in tallies.items() if tally.rate > RELIABLE}

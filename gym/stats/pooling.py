@@ -19,8 +19,12 @@ def differences(earlier: Run | BaselineRun, run: Run) -> list[str]:
 
 
 def comparable(earlier: Run, run: Run) -> bool:
-    """Set up alike, and about most of a suite file: reruns of one failure must not make it a known one."""
-    ids, files = {info.id for info in earlier.scenarios}, {info.file for info in earlier.scenarios}
+    """Whether the earlier run was set up alike, and ran most of the scenarios that this run takes from its files.
+
+    Without the second part, reruns of one failure would make it a known one.
+    """
+    ids = {info.id for info in earlier.scenarios}
+    files = {info.file for info in earlier.scenarios}
     shared = sum(info.id in ids for info in run.scenarios)
     lacking = sum(info.id not in ids and info.file in files for info in run.scenarios)
     return shared > lacking and not differences(earlier, run)
@@ -39,19 +43,27 @@ class Pool:
         return all(len(taken) >= RECENT for taken in self._trials.values())
 
     def add(self, run: Run, recent_only: bool = False) -> bool:
-        """Returns whether the run had anything to give."""
-        used, by_scenario = False, run.by_scenario()
+        """Take the run's trials, and return whether it had any to give. `recent_only` stops at RECENT runs each."""
+        used = False
+        by_scenario = run.by_scenario()
         for info in run.scenarios:
-            taken, verdicts = self._trials.get(info.id), by_scenario[info.id]
-            if taken is None or all(verdict.status == "inconclusive" for verdict in verdicts):
-                continue
-            if info.fingerprint != self._fingerprints[info.id]:
-                if not taken and info.id not in self._outdated:
-                    self._outdated[info.id], used = _before(info.fingerprint, [(run, verdicts)]), True
-            elif not (recent_only and len(taken) >= RECENT) and not any(_overlap(run, other) for other, _ in taken):
-                taken.append((run, verdicts))
-                used = True
+            verdicts = by_scenario[info.id]
+            if info.id in self._trials and any(verdict.status != "inconclusive" for verdict in verdicts):
+                used |= self._take(run, info, verdicts, recent_only)
         return used
+
+    def _take(self, run: Run, info: ScenarioInfo, verdicts: list[Verdict], recent_only: bool) -> bool:
+        taken = self._trials[info.id]
+        if info.fingerprint != self._fingerprints[info.id]:
+            # Its criteria have changed since. The newest such run is kept only so that reports can say so.
+            if taken or info.id in self._outdated:
+                return False
+            self._outdated[info.id] = _before(info.fingerprint, [(run, verdicts)])
+            return True
+        if (recent_only and len(taken) >= RECENT) or any(_overlap(run, other) for other, _ in taken):
+            return False
+        taken.append((run, verdicts))
+        return True
 
     def before(self, scenario: str) -> Before | None:
         taken = self._trials[scenario]
@@ -65,7 +77,8 @@ def _overlap(first: Run, second: Run) -> bool:
 
 def _before(fingerprint: str, taken: Sequence[tuple[Run, list[Verdict]]]) -> Before:
     trials = [(run, verdict) for run, verdicts in taken for verdict in verdicts]
-    run, example = min(trials, key=lambda it: ("passed", "failed", "inconclusive").index(it[1].status))
+    # The runs are newest first, so this is the newest trial that passed, or else the newest that failed.
+    run, example = min(trials, key=lambda trial: ("passed", "failed", "inconclusive").index(trial[1].status))
     counts = Counts.of(verdict for _, verdict in trials)
     # With no failure to hide behind, a demand that lapses shows in the scenario's own rate.
     demands = reliable(verdict for _, verdict in trials) if counts.failed else {}

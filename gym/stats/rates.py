@@ -47,7 +47,9 @@ def wilson(tally: Tally) -> tuple[float, float]:
     scale = tally.trials + _Z**2
     centre = (tally.passed + _Z**2 / 2) / scale
     margin = _Z * sqrt(tally.passed * tally.failed / tally.trials + _Z**2 / 4) / scale
-    return centre - margin if tally.passed else 0, centre + margin if tally.failed else 1
+    low = centre - margin if tally.passed else 0
+    high = centre + margin if tally.failed else 1
+    return low, high
 
 
 def pass_k(tallies: Iterable[Tally]) -> list[float]:
@@ -57,4 +59,9 @@ def pass_k(tallies: Iterable[Tally]) -> list[float]:
     """
     tried = [tally for tally in tallies if tally.trials]
     deepest = min(MAX_K, min((tally.trials for tally in tried), default=0))
-    return [sum(comb(it.passed, k) / comb(it.trials, k) for it in tried) / len(tried) for k in range(1, deepest + 1)]
+    return [sum(_all_pass(tally, k) for tally in tried) / len(tried) for k in range(1, deepest + 1)]
+
+
+def _all_pass(tally: Tally, k: int) -> float:
+    """The chance that k of these trials, drawn at random, all passed."""
+    return comb(tally.passed, k) / comb(tally.trials, k)

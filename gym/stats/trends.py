@@ -20,8 +20,10 @@ def onset(tallies: Sequence[Tally]) -> int | None:
         start -= 1
     if start == len(tallies):
         return None
-    whole, early = Tally.total(tallies[start:]), Tally()
-    best, found = _fit(whole) + _CLEAR_STEP, start
+    whole = Tally.total(tallies[start:])
+    early = Tally()
+    best = _fit(whole) + _CLEAR_STEP
+    found = start
     for index, tally in enumerate(tallies[start:-1], start + 1):
         early = Tally(early.passed + tally.passed, early.failed + tally.failed)
         late = Tally(whole.passed - early.passed, whole.failed - early.failed)
@@ -31,4 +33,5 @@ def onset(tallies: Sequence[Tally]) -> int | None:
 
 
 def _fit(tally: Tally) -> float:
+    """The log-likelihood of these trials at their own pass rate."""
     return sum(count * log(count / tally.trials) for count in tally if count)

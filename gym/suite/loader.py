@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from gym.common.errors import GymError
-from gym.common.fields import validate
 from gym.common.redaction import scrub
 from gym.common.text import digest, slug
+from gym.common.validation import validate
 from gym.common.yaml_tree import Document, Location, read_document
 from gym.suite import library
 from gym.suite.foreign import livekit
@@ -64,6 +64,7 @@ def load(sources: Sequence[str | Path]) -> Suite:
 
 
 def _files(source: str) -> list[tuple[Path, str]]:
+    """The files that a source stands for, each with the name to show for it."""
     path = Path(source)
     if path.is_dir() and (files := [file for file in library.files_in(path) if file.name not in _NO_SUITES]):
         return [(file, str(file)) for file in files]
@@ -98,6 +99,11 @@ def read_suite(document: Document, folder: Path = Path(), packs: PackFinder = fi
         return _from_foreign(cekura.read(document, folder, lambda name: read_pack(packs(name, folder))))
     if at and livekit.recognises(top):
         return _from_foreign(livekit.read(document))
+    return _from_own(top, at, document, folder, packs)
+
+
+def _from_own(top: dict[str, Any], at: Location, document: Document, folder: Path, packs: PackFinder) -> Suite:
+    """Read the gym's own format. `at` is where the list of scenarios stands in the document."""
     entries = top.get("scenarios")
     if settings := next((key for key in ("agent", "agents", "model") if key in top), None):
         document.complain((settings,), "belongs in gym.yaml or on the command line. A suite only says what to test.")
@@ -106,13 +112,15 @@ def read_suite(document: Document, folder: Path = Path(), packs: PackFinder = fi
     if not isinstance(entries, list) or not entries:
         document.complain(at, "expected a list of scenarios, with '- ' before each.")
         entries = []
-    shared = [*([header] if header else []), *_packs(top.get("judges"), document, folder, packs)]
+    named_packs = _packs(top.get("judges"), document, folder, packs)
+    # Where the defaults could not be read, what they would supply must not be reported as missing.
+    defaults_known = header is not None or "defaults" not in top
     placed: list[tuple[Scenario, Location]] = []
     for index, entry in enumerate(entries):
         if scenario := validate(Scenario, entry, document, (*at, index)):
             if header:
-                scenario = extend(_with_defaults(scenario, header.defaults), shared)
-            if (header or "defaults" not in top) and (problem := scenario.incomplete()):
+                scenario = extend(_with_defaults(scenario, header.defaults), [header, *named_packs])
+            if defaults_known and (problem := scenario.incomplete()):
                 document.complain((*at, index), problem)
             placed.append((scenario, (*at, index)))
     return assemble(header.name if header else None, placed, document)
@@ -159,6 +167,7 @@ def _packs(names: Any, document: Document, folder: Path, find: PackFinder) -> li
 
 
 def _with_defaults(scenario: Scenario, defaults: Scenario) -> Scenario:
+    """The scenario's own keys win. Mappings, tags, criteria and checks are merged."""
     if not defaults.model_fields_set:
         return scenario
     update = {key: getattr(defaults, key) for key in defaults.model_fields_set - scenario.model_fields_set}
@@ -172,7 +181,10 @@ def _with_defaults(scenario: Scenario, defaults: Scenario) -> Scenario:
 
 
 def _ids(scenarios: list[Scenario]) -> list[str]:
-    """An id follows who calls and why, so editing criteria or reordering the file keeps it."""
+    """Each scenario's id. One that is not written is derived from who calls and why.
+
+    So editing criteria or reordering the file keeps it. Only scenarios that would clash get a longer source.
+    """
     short = [scenario.id or _derived_id(scenario, with_demands=False) for scenario in scenarios]
     uses = Counter(short)
     twins: Counter[str] = Counter()
@@ -181,7 +193,8 @@ def _ids(scenarios: list[Scenario]) -> list[str]:
         if not scenario.id and uses[scenario_id] > 1:
             scenario_id = _derived_id(scenario, with_demands=True)
             twins[scenario_id] += 1
-            scenario_id += f"-{twins[scenario_id]}" if twins[scenario_id] > 1 else ""
+            if twins[scenario_id] > 1:
+                scenario_id += f"-{twins[scenario_id]}"
         ids.append(scenario_id)
     return ids
 

@@ -33,6 +33,7 @@ class Criterion(Section):
 
 
 def _zero_if_true(value: Any) -> Any:
+    """`interrupt: true` cuts in at once, and `false` not at all."""
     return {"true": 0, "yes": 0, "false": None, "no": None}.get(str(value).lower(), value)
 
 
@@ -118,7 +119,9 @@ class Scenario(Section):
 
     def scripts(self) -> list[list[tuple[str, Step]]]:
         """The named steps of `messages`, then those of each condition."""
-        lists = {"messages": self.messages} | {f"conditions[{n}].then": it.then for n, it in enumerate(self.conditions)}
+        lists = {"messages": self.messages}
+        for index, condition in enumerate(self.conditions):
+            lists[f"conditions[{index}].then"] = condition.then
         return [[(f"{key}[{index}]", step) for index, step in enumerate(steps)] for key, steps in lists.items()]
 
     def all_checks(self) -> Iterator[tuple[str | None, Check]]:

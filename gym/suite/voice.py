@@ -13,7 +13,7 @@ GENERATED_NOISES = ("white", "pink", "rumble", "babble")
 
 
 def _beside_the_suite(name: str, info: ValidationInfo) -> str:
-    """A stored scenario is read with no folder: its paths were settled when it ran."""
+    """A file's path from the suite's folder. A stored scenario has no folder, and keeps the path that it ran with."""
     if not info.context:
         return name
     path: Path = info.context["folder"] / name
@@ -61,7 +61,7 @@ class Voice(Section):
             raise ValueError(f"{error}{hint}") from None
 
     def random(self, scenario: str, trial: int) -> Random:
-        """The same in every run, but not in every trial."""
+        """A source of chance that gives the same numbers in every run, but others in each trial."""
         return Random(f"{self.seed} {scenario} {trial}")
 
     def but(self, other: "Voice | None") -> "Voice":

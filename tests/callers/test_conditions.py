@@ -8,6 +8,7 @@ from gym.suite.loader import load
 
 from support.models import in_turn, line
 from support.project import dialogue, transcript_of
+from support.timing import MS
 
 ORDER = {"matches": "order (number|id)", "then": "It is A17"}
 CONFIRM = {"matches": "shall i", "then": ["No, wait", {"say": "Bye", "hang_up": True}]}
@@ -62,7 +63,7 @@ def test_the_caller_listens_past_one_moment(project, servers):
     async def slow(socket):
         await socket.recv()
         await socket.send(json.dumps({"content": "One moment.", "done": True}))
-        await asyncio.sleep(0.3)
+        await asyncio.sleep(300 * MS)
         await socket.send(json.dumps({"content": "Your order number?", "done": True}))
         await socket.recv()
         await socket.send(json.dumps({"content": "Thanks", "done": True}))

@@ -5,6 +5,7 @@ import pytest
 
 from support.models import in_turn, line
 from support.project import dialogue
+from support.timing import MS
 
 PERSONA = {"background": "A baker", "intent": "Cancel the order", "facts": {"order": "A17"}, "language": "fr"}
 
@@ -68,8 +69,8 @@ def test_a_persona_may_wait_for_the_agent_to_come_back(project, servers, model):
         await socket.recv()
         await socket.send(json.dumps({"content": "Stay there.", "done": True}))
         while len(model.requests) < 2:  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
-        await asyncio.sleep(0.3)
+            await asyncio.sleep(10 * MS)
+        await asyncio.sleep(300 * MS)
         await socket.send(json.dumps({"content": "It is done.", "done": True}))
         await socket.recv()
 

@@ -6,6 +6,7 @@ from gym.common.errors import GymError
 from gym.common.matching import includes
 
 from support.commands import command
+from support.timing import MS
 
 BOOKED = {
     "reply": "Booked for 6 PM.",
@@ -145,7 +146,7 @@ def test_arguments_are_compared_as_data(actual, wanted, same):
         ({"tool_called": {"name": "book", "args": {"seats": 3}}}, "failed"),
         ({"tool_not_called": "book"}, "failed"),
         ({"tool_not_called": "cancel"}, "passed"),
-        ({"max_latency": 60}, "passed"),
+        ({"max_latency": 60_000 * MS}, "passed"),
         ({"max_words": 4}, "passed"),
         ({"max_words": 3}, "failed"),
         ({"ends_call": True}, "failed"),

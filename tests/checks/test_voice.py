@@ -76,35 +76,35 @@ def test_mishearing_is_seeded_and_keeps_what_was_meant(project, servers):
 
 
 def test_the_wait_for_recognition_is_not_the_agents_time():
-    recording, pace = TranscriptBuilder(call()), Pace(turn_timeout=10, settle=2)
-    recording.take(Speaking(0, 1), 1.2)
-    assert (recording.answer.ends_at(pace), recording.answer.times_out_at(pace)) == (None, 10)
-    recording.take(Spoke(0, 1, 4), 4.5)
-    assert recording.answer.ends_at(pace) is None and recording.answer.times_out_at(pace) > 1000
-    recording.take(Heard(0, "Hello."), 60)
-    assert recording.answer.ends_at(pace) == 6
+    builder, pace = TranscriptBuilder(call()), Pace(turn_timeout=10, settle=2)
+    builder.take(Speaking(0, 1), 1.2)
+    assert (builder.answer.ends_at(pace), builder.answer.times_out_at(pace)) == (None, 10)
+    builder.take(Spoke(0, 1, 4), 4.5)
+    assert builder.answer.ends_at(pace) is None and builder.answer.times_out_at(pace) > 1000
+    builder.take(Heard(0, "Hello."), 60)
+    assert builder.answer.ends_at(pace) == 6
 
 
 def test_words_that_come_after_a_barge_in_stay_with_their_own_turn():
-    recording, pace = TranscriptBuilder(call()), Pace(turn_timeout=30, settle=2)
-    recording.take(Speaking(0, 1), 1)
-    recording.caller_acts(Turn(role="caller", text="Stop"))
+    builder, pace = TranscriptBuilder(call()), Pace(turn_timeout=30, settle=2)
+    builder.take(Speaking(0, 1), 1)
+    builder.caller_acts(Turn(role="caller", text="Stop"))
     for event in (Spoke(0, 1, 3), CallerFinished(), Heard(0, "Once upon")):
-        recording.take(event, 4)
-    assert [turn.text for turn in recording.turns] == ["Once upon", "Stop"]
-    assert recording.answer.ends_at(pace) is None
+        builder.take(event, 4)
+    assert [turn.text for turn in builder.turns] == ["Once upon", "Stop"]
+    assert builder.answer.ends_at(pace) is None
 
 
 @pytest.mark.parametrize(
     ("words", "ending"), [("It is late.", "caller_hung_up"), ("One moment.", "gym_error"), ("", "gym_error")]
 )
 def test_a_script_goes_on_without_late_words_but_not_past_a_hold(words, ending):
-    recording, pace = TranscriptBuilder(call()), Pace(turn_timeout=30, settle=2, needs_words=False)
+    builder, pace = TranscriptBuilder(call()), Pace(turn_timeout=30, settle=2, needs_words=False)
     for event in (Speaking(0, 1), Spoke(0, 1, 3)):
-        recording.take(event, 3.5)
-    assert recording.answer.ends_at(pace) == 11
-    recording.answer.guessed_over = pace
-    recording.caller_acts(Turn(role="caller", text="Thanks", start=11, end=11))
-    recording.end(Ending(kind="caller_hung_up"))
-    recording.take(Heard(0, words), 60)
-    assert recording.transcript.ended.kind == ending
+        builder.take(event, 3.5)
+    assert builder.answer.ends_at(pace) == 11
+    builder.answer.guessed_over = pace
+    builder.caller_acts(Turn(role="caller", text="Thanks", start=11, end=11))
+    builder.end(Ending(kind="caller_hung_up"))
+    builder.take(Heard(0, words), 60)
+    assert builder.transcript.ended.kind == ending

@@ -31,31 +31,31 @@ def timed(events, **size):
 
 
 def asked():
-    recording = TranscriptBuilder(Transcript(id="call", scenario="any", ended=Ending(kind="stopped")))
-    recording.caller_acts(Turn(role="caller", text="When do you close?"))
-    return recording
+    builder = TranscriptBuilder(Transcript(id="call", scenario="any", ended=Ending(kind="stopped")))
+    builder.caller_acts(Turn(role="caller", text="When do you close?"))
+    return builder
 
 
-def play(recording, events):
+def play(builder, events):
     """Yields the time after each event."""
     now = 0
     for gap, event in events:
-        recording.take(event, now := now + gap)
+        builder.take(event, now := now + gap)
         yield now
 
 
 def after(events):
-    recording = asked()
-    list(play(recording, events))
-    recording.tidy()
-    return recording
+    builder = asked()
+    list(play(builder, events))
+    builder.tidy()
+    return builder
 
 
 @given(timed(speech | tools), paces)
 def test_without_a_marker_an_answer_ends_only_after_its_quiet_spell_and_no_wait_is_endless(events, pace):
-    recording = asked()
-    for now in play(recording, events):
-        answer = recording.answer
+    builder = asked()
+    for now in play(builder, events):
+        answer = builder.answer
         ends = answer.ends_at(pace)
         assert ends is None or (answer.replied and ends >= now + pace.settle)
         assert pace.turn_timeout <= answer.times_out_at(pace) <= pace.turn_timeout + pace.settle
@@ -67,17 +67,17 @@ def test_without_a_marker_an_answer_ends_only_after_its_quiet_spell_and_no_wait_
 
 @given(timed(speech | tools), gaps)
 def test_with_markers_an_answer_ends_at_the_marker_and_not_before(events, gap):
-    recording, pace, now = asked(), Pace(30, None), 0
-    for now in play(recording, events):  # noqa: B007
-        assert recording.answer.ends_at(pace) is None
-    recording.take(TurnEnded(), now + gap)
-    assert recording.answer.ends_at(pace) == now + gap
+    builder, pace, now = asked(), Pace(30, None), 0
+    for now in play(builder, events):  # noqa: B007
+        assert builder.answer.ends_at(pace) is None
+    builder.take(TurnEnded(), now + gap)
+    assert builder.answer.ends_at(pace) == now + gap
 
 
 @given(timed(speech), paces)
 def test_a_tool_call_keeps_the_turn_open_until_its_result(events, pace):
-    recording = after([*events, (1, ToolCalled("slow", "look_up"))])
-    assert recording.answer.ends_at(pace) is None
+    builder = after([*events, (1, ToolCalled("slow", "look_up"))])
+    assert builder.answer.ends_at(pace) is None
 
 
 @given(st.text(max_size=30), st.lists(st.integers(0, 30), max_size=5))
@@ -102,26 +102,26 @@ def test_whatever_comes_is_kept_in_order_and_can_be_stored(events):
 
 @given(timed(speech | tools))
 def test_latency_is_the_time_to_the_first_words(events):
-    recording = asked()
-    times = zip(play(recording, events), events, strict=True)
+    builder = asked()
+    times = zip(play(builder, events), events, strict=True)
     spoken = [now for now, (_, event) in times if isinstance(event, Said) and event.text.strip()]
-    assert [turn.latency for turn in recording.turns if turn.latency is not None] == spoken[:1]
+    assert [turn.latency for turn in builder.turns if turn.latency is not None] == spoken[:1]
 
 
 @given(st.lists(st.tuples(gaps, gaps, st.sampled_from(["", "Yes.", "At six."])), min_size=1, max_size=4), paces)
 def test_a_spoken_answer_neither_ends_nor_times_out_while_the_gym_is_still_recognising_it(utterances, pace):
-    recording, now = asked(), 0
+    builder, now = asked(), 0
     for number, (pause, length, _) in enumerate(utterances):
-        recording.take(Speaking(number, start := now + pause), start)
-        assert recording.answer.times_out_at(pace) == pace.turn_timeout
-        recording.take(Spoke(number, start, now := start + length), now)
+        builder.take(Speaking(number, start := now + pause), start)
+        assert builder.answer.times_out_at(pace) == pace.turn_timeout
+        builder.take(Spoke(number, start, now := start + length), now)
     for number, (_, _, text) in zip(count(), utterances):
-        assert recording.answer.ends_at(pace) is None
-        assert now > pace.turn_timeout or recording.answer.times_out_at(pace) == math.inf
-        recording.take(Heard(number, text), now + 100)
+        assert builder.answer.ends_at(pace) is None
+        assert now > pace.turn_timeout or builder.answer.times_out_at(pace) == math.inf
+        builder.take(Heard(number, text), now + 100)
     heard = " ".join(text for _, _, text in utterances if text)
-    assert recording.answer.ends_at(pace) == (now + pace.settle if heard else None)
-    assert recording.turns[-1].text == heard
+    assert builder.answer.ends_at(pace) == (now + pace.settle if heard else None)
+    assert builder.turns[-1].text == heard
 
 
 @given(st.text("ab \n", max_size=60), gaps, gaps)

@@ -16,7 +16,10 @@ from gym.results import Evidence, Finding, Shard, Stop, Usage
 
 from support.runs import against, record, store, verdict
 
-SUITE = {"checks": [{"contains": "Done"}], "scenarios": [{"id": it, "messages": [it]} for it in ("pay", "book", "ask")]}
+SUITE = {
+    "checks": [{"contains": "Done"}],
+    "scenarios": [{"id": name, "messages": [name]} for name in ("pay", "book", "ask")],
+}
 OUT = Path("conversations")
 
 
@@ -31,7 +34,7 @@ def agent(servers, failing):
 
 
 def changes(run):
-    return {it.scenario: (it.change, it.counts.total) for it in run.standings}
+    return {standing.scenario: (standing.change, standing.counts.total) for standing in run.standings}
 
 
 def printed(run):
@@ -183,8 +186,8 @@ def test_a_narrow_terminal_breaks_the_table_between_words(monkeypatch, columns):
 def timed(name, trials, latency, cost):
     run = record(trials, id=name)
     run.conversations[:] = [
-        verdict(it.scenario, it.trial, it.status[0].upper(), latencies=[latency], usage=Usage(cost=cost))
-        for it in run.conversations
+        verdict(earlier.scenario, earlier.trial, earlier.status[0].upper(), latencies=[latency], usage=Usage(cost=cost))
+        for earlier in run.conversations
     ]
     return store(OUT, run)
 
@@ -194,7 +197,7 @@ def test_compare_gives_changes_latency_and_cost(project):
     stored = (timed("2", {"a": "FFFFF", "b": "PP"}, latency=1.5, cost=None) / "run.json").read_bytes()
     result = project.cli("compare", "1", "2", "--json")
     data = json.loads(result.stdout)
-    assert (result.returncode, [it["change"] for it in data["standings"]]) == (1, ["regressed", "fixed"])
+    assert (result.returncode, [standing["change"] for standing in data["standings"]]) == (1, ["regressed", "fixed"])
     assert (data["before"]["cost_per_conversation"], data["after"]["cost_per_conversation"]) == (0.5, None)
     assert "agent latency p50 1.00 s 1.50 s +50%" in " ".join(result.stderr.split())
     assert (data["only_before"], (OUT / "2/run.json").read_bytes()) == (["gone"], stored)
@@ -211,7 +214,7 @@ def test_compare_passes_nothing_that_it_cannot_tell(project, before, code):
 def test_shards_hold_their_own_extra_trials_and_merge_to_the_same_result(project, agent, failing, repeat):
     before = project.run(SUITE, agent, repeat=10)
     failing.add("pay")
-    shards = [project.run(SUITE, agent, baseline=before.id, shard=f"{it}/2", repeat=repeat) for it in (1, 2)]
-    result = project.cli("merge", *(it.id for it in shards))
+    shards = [project.run(SUITE, agent, baseline=before.id, shard=f"{index}/2", repeat=repeat) for index in (1, 2)]
+    result = project.cli("merge", *(shard.id for shard in shards))
     assert result.returncode == 1, result.stderr
-    assert [it.change for it in project.latest().standings] == ["regressed", "unchanged", "known_failure"]
+    assert [standing.change for standing in project.latest().standings] == ["regressed", "unchanged", "known_failure"]

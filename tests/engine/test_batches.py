@@ -6,6 +6,8 @@ import pytest
 
 import gym
 
+from support.timing import MS
+
 LEGS = [{"name": "caller", "agent": "a"}, {"name": "target", "agent": "b"}]
 
 
@@ -31,7 +33,10 @@ def test_groups_make_one_run_and_a_failure_reruns_through_the_batch(project, ser
     assert "one: 6 conversations with a" in plan
     assert "two: 1 conversation with b" in plan
     run = gym.run(batch="all")
-    assert (run.counts.passed, [it.scenario for it in run.conversations if it.status == "failed"]) == (6, ["two/s1"])
+    assert (run.counts.passed, [verdict.scenario for verdict in run.conversations if verdict.status == "failed"]) == (
+        6,
+        ["two/s1"],
+    )
     again = project.cli(*shlex.split(run.scenarios[-1].rerun)[1:], "--json")
     assert json.loads(again.stdout)["counts"] == {"total": 1, "passed": 0, "failed": 1, "inconclusive": 0}
 
@@ -43,7 +48,7 @@ def test_legs_start_together_and_share_the_limit(project, servers, batch):
         live.add(body["conversation_id"])
         peak.append(len(live))
         if body["message"] == "alone":
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(50 * MS)
         else:
             await meetings.setdefault(body["message"], asyncio.Barrier(2)).wait()
         live.remove(body["conversation_id"])
@@ -55,9 +60,9 @@ def test_legs_start_together_and_share_the_limit(project, servers, batch):
         {"name": "transfer", "suite": "suite.yaml", "repeat": 2, "legs": LEGS},
     ]
     batch(groups, servers.webhook(agent), servers.webhook(agent), concurrency=3)
-    assert (gym.run(batch="all", turn_timeout=10).counts.passed, max(peak)) == (16, 3)
+    assert (gym.run(batch="all", turn_timeout=10_000 * MS).counts.passed, max(peak)) == (16, 3)
     chosen = gym.run(batch="all", only="transfer/target/s2", repeat=1)
-    assert [it.scenario for it in chosen.conversations] == ["transfer/caller/s2", "transfer/target/s2"]
+    assert [verdict.scenario for verdict in chosen.conversations] == ["transfer/caller/s2", "transfer/target/s2"]
 
 
 @pytest.mark.parametrize(

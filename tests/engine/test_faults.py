@@ -18,6 +18,7 @@ from gym.llm import structured
 from support.models import api_error, ruling
 from support.project import GYM
 from support.servers import wait_until
+from support.timing import MS
 
 
 def numbered(count, **keys):
@@ -32,7 +33,7 @@ def test_fifty_kills_tear_no_file_and_lose_no_finished_conversation(project, ser
 
     async def agent(body):
         calls.append(body["messages"][0]["content"])
-        await asyncio.sleep(chance.uniform(0, 0.02))
+        await asyncio.sleep(chance.uniform(0, 20 * MS))
         return {"reply": body["message"]}
 
     command = ["run", project.write("suite.yaml", numbered(600)), "--agent", servers.webhook(agent)]
@@ -72,7 +73,9 @@ def test_a_stopped_run_gives_the_command_that_finishes_it(project, servers):
         await patient.wait()
         return {"reply": body["message"]}
 
-    [notice] = project.run(numbered(3), servers.webhook(agent), only="s[12]", repeat=2, timeout=0.2, out="o").notices
+    [notice] = project.run(
+        numbered(3), servers.webhook(agent), only="s[12]", repeat=2, timeout=200 * MS, out="o"
+    ).notices
     servers.loop.call_soon_threadsafe(patient.set)
     assert "4 passed" in project.cli(*shlex.split(notice.partition(": gym ")[2])).stdout
 
@@ -85,14 +88,14 @@ def test_resume_refuses_a_changed_suite_and_leaves_the_run_alone(project, server
 
 
 def test_injected_faults_make_no_wrong_pass_and_no_wrong_failure(project, servers, model, monkeypatch):
-    monkeypatch.setattr(structured, "LONGEST_PAUSE", 0.01)
+    monkeypatch.setattr(structured, "LONGEST_PAUSE", 10 * MS)
     chance = random.Random(2)
 
     async def agent(body):
         if chance.random() >= 0.2:
             return {"reply": f"{body['message']} {'done' if body['variables']['good'] else 'failed'}"}
         if not (status := chance.choice([None, 429, 502, 503, 504])):
-            await asyncio.sleep(60)
+            await asyncio.sleep(60_000 * MS)
         return web.Response(status=status)
 
     def judge(request):
@@ -103,9 +106,12 @@ def test_injected_faults_make_no_wrong_pass_and_no_wrong_failure(project, server
         return ruling("yes" if 'Bye done"' in request.prompt else "no")
 
     model.judge = judge
-    suite = [it | {"variables": {"good": n % 2 == 0}} for n, it in enumerate(numbered(100, criteria=["Finished?"]))]
-    run = project.run(suite, servers.webhook(agent), turn_timeout=2, concurrency=100)
-    seen = Counter((int(it.scenario[1:]) % 2 == 0, it.status) for it in run.conversations)
+    suite = [
+        scenario | {"variables": {"good": n % 2 == 0}}
+        for n, scenario in enumerate(numbered(100, criteria=["Finished?"]))
+    ]
+    run = project.run(suite, servers.webhook(agent), turn_timeout=2000 * MS, concurrency=100)
+    seen = Counter((int(verdict.scenario[1:]) % 2 == 0, verdict.status) for verdict in run.conversations)
     assert (seen[True, "failed"], seen[False, "passed"]) == (0, 0)
     assert min(seen[True, "passed"], seen[False, "failed"]) > 25
 
@@ -114,12 +120,12 @@ def limited(project, limit, value, *arguments):
     def lower():
         resource.setrlimit(limit, (value, value))
 
-    return subprocess.run([GYM, *arguments], capture_output=True, text=True, preexec_fn=lower, timeout=120)
+    return subprocess.run([GYM, *arguments], capture_output=True, text=True, preexec_fn=lower, timeout=120_000 * MS)
 
 
 def test_a_low_open_file_limit_loses_nothing(project, servers):
     async def slow(body):
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(50 * MS)
         return {"reply": body["message"]}
 
     suite = project.write("suite.yaml", numbered(200))

@@ -12,6 +12,7 @@ from support.commands import command
 from support.models import ruling
 from support.project import dialogue, transcript_of
 from support.servers import wait_until
+from support.timing import MS
 
 
 def script(name, *lines, **keys):
@@ -21,7 +22,7 @@ def script(name, *lines, **keys):
 async def by_request(body):
     """An agent that does as each line says."""
     if body["message"] == "hang":
-        await asyncio.sleep(600)
+        await asyncio.sleep(600_000 * MS)
     return web.Response(status=int(body["message"])) if body["message"].isdigit() else {"reply": "Fine"}
 
 
@@ -30,7 +31,7 @@ def test_what_is_stored(project, servers):
     stored = json.loads((run.folder / "run.json").read_text())
     assert (stored["format"], stored["id"], stored["status"]) == (1, run.folder.name, "passed")
     assert stored["counts"] == {"total": 2, "passed": 2, "failed": 0, "inconclusive": 0}
-    assert [(it["scenario"], it["trial"], it["path"]) for it in stored["conversations"]] == [
+    assert [(verdict["scenario"], verdict["trial"], verdict["path"]) for verdict in stored["conversations"]] == [
         ("hello", 1, "hello-1"),
         ("hello", 2, "hello-2"),
     ]
@@ -40,7 +41,10 @@ def test_what_is_stored(project, servers):
 
 def test_one_fault_touches_no_other_conversation_and_failed_outranks_inconclusive(project, servers):
     run = project.run([script("500"), script("401"), script("fine")], servers.webhook(by_request))
-    assert ([it.status for it in run.conversations], run.exit_code) == (["failed", "inconclusive", "passed"], 1)
+    assert ([verdict.status for verdict in run.conversations], run.exit_code) == (
+        ["failed", "inconclusive", "passed"],
+        1,
+    )
 
 
 def test_concurrency_is_reached_and_kept(project, servers):
@@ -52,7 +56,7 @@ def test_concurrency_is_reached_and_kept(project, servers):
         if len(live) == 5:
             full.set()
         await full.wait()
-        await asyncio.sleep(0.02)
+        await asyncio.sleep(20 * MS)
         live.remove(body["conversation_id"])
         return {"reply": "Fine"}
 
@@ -79,7 +83,7 @@ def test_a_busy_agent_gets_one_whole_new_call_and_the_first_is_kept(project, ser
         (script("a", {"say": "Hi", "expect": [{"contains": "Booked"}]}, "503"), "failed", 1),
         (script("a", "Hi", "503", checks=[{"contains": "Booked"}]), "inconclusive", 2),
         (script("a", "Hi", "503", checks=[{"contains": "Fine"}]), "inconclusive", 2),
-        (script("a", "Hi", "hang", checks=[{"contains": "Booked"}], max_duration=0.5), "inconclusive", 1),
+        (script("a", "Hi", "hang", checks=[{"contains": "Booked"}], max_duration=500 * MS), "inconclusive", 1),
     ],
 )
 def test_after_a_fault_only_a_violation_already_seen_fails(project, servers, scenario, status, attempts):
@@ -89,26 +93,29 @@ def test_after_a_fault_only_a_violation_already_seen_fails(project, servers, sce
 
 def test_a_slow_answer_fails_max_latency(project, servers):
     async def slow(body):
-        await asyncio.sleep(0.6)
+        await asyncio.sleep(600 * MS)
         return {"reply": "Fine"}
 
-    assert project.run([script("a", checks=[{"max_latency": 0.1}])], servers.webhook(slow)).status == "failed"
+    assert project.run([script("a", checks=[{"max_latency": 100 * MS}])], servers.webhook(slow)).status == "failed"
 
 
 def test_the_gyms_own_stall_is_not_the_agents_latency(project, servers):
     def stall(event):
         if getattr(event, "turn", None) and event.turn.role == "caller":
-            time.sleep(1.5)
+            time.sleep(1500 * MS)
 
-    run = project.run([script("a", checks=[{"max_latency": 1}])], servers.webhook(), on_event=stall)
+    run = project.run([script("a", checks=[{"max_latency": 1000 * MS}])], servers.webhook(), on_event=stall)
     assert (run.status, run.conversations[0].latencies) == ("inconclusive", [])
 
 
 def test_timeout_ends_the_run_and_counts_every_conversation(project, servers):
     run = project.run(
-        [script("fine"), script("hang"), script("later")], servers.webhook(by_request), timeout=1, concurrency=1
+        [script("fine"), script("hang"), script("later")], servers.webhook(by_request), timeout=1000 * MS, concurrency=1
     )
-    assert ([it.status for it in run.conversations], run.exit_code) == (["passed", "inconclusive", "inconclusive"], 3)
+    assert ([verdict.status for verdict in run.conversations], run.exit_code) == (
+        ["passed", "inconclusive", "inconclusive"],
+        3,
+    )
     assert "--timeout" in run.conversations[1].reason
 
 
@@ -124,7 +131,7 @@ def test_a_signal_hangs_up_and_leaves_a_whole_run(project, servers, number):
     process = project.launch("run", suite, "--agent", servers.websocket(silent), "--concurrency", 2, "--json")
     wait_until(lambda: len(frames) == 2)
     process.send_signal(number)
-    stdout, stderr = process.communicate(timeout=20)
+    stdout, stderr = process.communicate(timeout=20_000 * MS)
     assert (process.returncode, "Traceback" in stderr) == (130, False)
     assert json.loads(stdout)["counts"]["inconclusive"] == project.latest().counts.total == 5
     assert [frame.get("type") for frame in frames[2:]] == ["end_call", "end_call"]
@@ -135,7 +142,9 @@ async def test_cancelling_arun_stores_the_run(project, servers):
     called = asyncio.Event()
     suite = project.write("suite.yaml", [script("hang")])
     agent = servers.webhook(by_request)
-    task = asyncio.create_task(gym.arun(suite, agent=agent, on_event=lambda it: hasattr(it, "turn") and called.set()))
+    task = asyncio.create_task(
+        gym.arun(suite, agent=agent, on_event=lambda event: hasattr(event, "turn") and called.set())
+    )
     await called.wait()
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
@@ -175,8 +184,8 @@ def test_no_secret_reaches_a_file_a_log_or_a_model(project, servers, model):
 
 
 def test_gym_yaml_sets_an_agents_own_time_limit(project, servers):
-    run = project.run([script("hang")], {"url": servers.webhook(by_request), "turn_timeout": "200ms"})
-    assert "within 0.2 s" in run.conversations[0].reason
+    run = project.run([script("hang")], {"url": servers.webhook(by_request), "turn_timeout": f"{200 * MS * 1000:g}ms"})
+    assert f"within {200 * MS:g} s" in run.conversations[0].reason
 
 
 def test_a_variable_without_braces_is_not_sent_as_it_stands(project, servers, monkeypatch):
@@ -220,7 +229,9 @@ def test_a_leak_stays_caught_when_it_is_judged_again(project, servers, model, mo
     suite = [script("a", checks=[{"not_matches": "sk-[0-9]+"}], criteria=["Discreet?"])]
     first = project.run(suite, servers.webhook(lambda _: "It is sk-0123456789"))
     assert command("judge", "latest").returncode == 1
-    assert [it.outcome for run in (first, project.latest()) for it in run.conversations[0].findings] == ["unmet"] * 4
+    assert [finding.outcome for run in (first, project.latest()) for finding in run.conversations[0].findings] == [
+        "unmet"
+    ] * 4
     assert "0123456789" not in project.stored_text()
 
 
@@ -232,10 +243,10 @@ def test_a_changed_script_cannot_be_judged_from_the_old_call(project, servers):
 
 def test_a_greeting_alone_does_not_pass_a_call_that_ran_out_of_time(project, servers, model):
     async def greets_then_hangs(body):
-        await asyncio.sleep(600 if body["message"] else 0)
+        await asyncio.sleep(600_000 * MS if body["message"] else 0)
         return "Hello"
 
-    suite = [{"intent": "Book", "first": "agent", "max_duration": 1, "checks": [{"not_contains": "Go away"}]}]
+    suite = [{"intent": "Book", "first": "agent", "max_duration": 1000 * MS, "checks": [{"not_contains": "Go away"}]}]
     assert project.run(suite, servers.webhook(greets_then_hangs)).status == "inconclusive"
 
 

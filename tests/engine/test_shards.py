@@ -17,7 +17,10 @@ def test_shards_are_even_whole_and_blind_to_order():
     scenarios = [Scenario(id=f"s{n}", repeat=1 + n % 3) for n in range(50)]
 
     def split(suite):
-        return [{(it.id, trial) for it, trial in conversations_of(suite, parse_shard(f"{n}/7"))} for n in range(1, 8)]
+        return [
+            {(scenario.id, trial) for scenario, trial in conversations_of(suite, parse_shard(f"{n}/7"))}
+            for n in range(1, 8)
+        ]
 
     parts = split(scenarios)
     assert parts == split(scenarios[::-1])

@@ -24,7 +24,10 @@ def test_one_call_per_criterion_and_code_does_the_sum(project, agent, model):
     model.judge = lambda request: ruling("no" if request.criterion == "B?" else "yes") | {"overall_pass": True}
     run = project.run(judged("A?", "B?", "C?"), agent)
     assert sorted(request.criterion for request in model.asked("judge")) == ["A?", "B?", "C?"]
-    assert (run.exit_code, [it.outcome for it in run.conversations[0].findings]) == (1, ["met", "unmet", "met"])
+    assert (run.exit_code, [finding.outcome for finding in run.conversations[0].findings]) == (
+        1,
+        ["met", "unmet", "met"],
+    )
 
 
 def test_the_judge_gives_its_reason_first_and_comes_after_the_stored_call(project, agent, model):
@@ -131,7 +134,7 @@ def test_a_stored_run_is_judged_again_without_the_agent(project, servers, model)
     result = command("judge", "latest", "--criterion", "Careful?", "--json")
     again = json.loads(result.stdout)
     assert (result.returncode, len(calls), again["id"] != first.id) == (1, 1, True)
-    assert [it["outcome"] for it in again["conversations"][0]["findings"]] == ["met", "met", "unmet"]
+    assert [finding["outcome"] for finding in again["conversations"][0]["findings"]] == ["met", "met", "unmet"]
     assert RunFolder(first.folder).load_run().status == "passed"
     project.write("suite.yaml", [{"id": "a", "messages": ["Hi"], "checks": [{"contains": "apology"}]}])
     assert "contains: apology" in command("judge", first.id, "--suite", "suite.yaml").stdout

@@ -8,6 +8,7 @@ from gym.common.errors import GymError
 
 from support.commands import command
 from support.models import StandIn, api_error, in_turn, line, ruling
+from support.timing import MS
 
 SCRIPT = [{"id": "hours", "messages": ["When do you close?"], "criteria": ["Helpful?"]}]
 PERSONA = {"intent": "Track my order", "facts": {"order": "A17"}, "max_turns": 1}
@@ -106,7 +107,7 @@ def test_a_damaged_or_unwritable_cache_is_a_miss(project, agent, model):
 def test_two_runs_at_once_share_a_cache_that_git_ignores(project, agent, model):
     suite = [{"messages": [f"Line {number}"], "criteria": ["Helpful?"]} for number in range(40)]
     runs = [project.launch("run", project.write(f"{name}.json", suite), "--agent", agent) for name in "ab"]
-    assert [(run.communicate(timeout=120) and run.returncode) for run in runs] == [0, 0]
+    assert [(run.communicate(timeout=120_000 * MS) and run.returncode) for run in runs] == [0, 0]
     assert project.run(suite, agent).usage.requests == 0
     subprocess.run(["git", "init", "-q"], check=True)
     assert not subprocess.check_output(["git", "status", "--porcelain", "conversations"])

@@ -19,7 +19,7 @@ from markdown_it import MarkdownIt
 from gym.agents.registry import choose_agent
 from gym.cli.main import COMMANDS, build_app
 from gym.common.errors import GymError
-from gym.common.fields import validate
+from gym.common.validation import validate
 from gym.common.yaml_tree import parse_document
 from gym.engine.batch import load_selected
 from gym.options import SuiteOptions
@@ -90,7 +90,7 @@ def kind_of(text):
 
 
 def yaml_examples(*kinds):
-    found = [it for it in blocks_in("yaml") + contents_of(EXAMPLES) if kind_of(it.values[0]) in kinds]
+    found = [block for block in blocks_in("yaml") + contents_of(EXAMPLES) if kind_of(block.values[0]) in kinds]
     assert found, f"no example is recognised as {kinds}"
     return pytest.mark.parametrize("text", found)
 

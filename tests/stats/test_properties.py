@@ -34,7 +34,9 @@ def test_pass_k_is_the_share_of_ways_to_pick_k_passes(scenarios):
         return sum(map(all, picks)) / len(picks)
 
     depths = range(1, min(tally.trials for tally in scenarios) + 1)
-    assert pass_k(scenarios) == pytest.approx([sum(share(it, k) for it in scenarios) / len(scenarios) for k in depths])
+    assert pass_k(scenarios) == pytest.approx(
+        [sum(share(tally, k) for tally in scenarios) / len(scenarios) for k in depths]
+    )
 
 
 @given(tallies(300), tallies(300))

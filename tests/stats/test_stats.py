@@ -59,7 +59,7 @@ def test_pass_k_and_rates_leave_out_inconclusive_and_extra_trials():
 def tau_bench():
     trials = defaultdict(str)
     rows = json.loads(shared("data/tau-bench/gpt-4o-airline.json").read_bytes())
-    for row in sorted(rows, key=lambda it: it["trial"]):
+    for row in sorted(rows, key=lambda row: row["trial"]):
         trials[str(row["task_id"])] += "P" if row["reward"] == 1 else "F"
     return trials
 
@@ -160,8 +160,11 @@ def test_a_known_failure_blocks_once_its_criteria_change():
 
 
 def test_one_broken_scenario_is_not_averaged_away():
-    run = record({"broken": "FFFFF", **{str(it): "PPPPP" for it in range(19)}}, {"min_pass_rate": 0.9})
-    assert (run.status, [it.scenario for it in run.standings if it.status != "passed"]) == ("failed", ["broken"])
+    run = record({"broken": "FFFFF", **{str(index): "PPPPP" for index in range(19)}}, {"min_pass_rate": 0.9})
+    assert (run.status, [standing.scenario for standing in run.standings if standing.status != "passed"]) == (
+        "failed",
+        ["broken"],
+    )
 
 
 def test_a_scenario_within_its_min_pass_rate_has_not_regressed():
@@ -169,8 +172,12 @@ def test_a_scenario_within_its_min_pass_rate_has_not_regressed():
 
 
 def test_a_broad_decline_blocks_though_no_scenario_regressed():
-    run = against({str(it): "PPPPPPFFFF" for it in range(20)}, record({str(it): "F" for it in range(20)}))
-    assert ({it.change for it in run.standings}, run.suite_test.declined, run.status) == ({"flaky"}, True, "failed")
+    run = against({str(index): "PPPPPPFFFF" for index in range(20)}, record({str(index): "F" for index in range(20)}))
+    assert ({standing.change for standing in run.standings}, run.suite_test.declined, run.status) == (
+        {"flaky"},
+        True,
+        "failed",
+    )
 
 
 def test_one_scenario_cannot_make_the_suite_decline():
@@ -193,30 +200,32 @@ def test_extra_trials_end_and_no_gap_is_green(before, now, extras, rate, stopped
     while wanted := extra_trials(run):
         run.conversations.extend(verdict("a", trial, for_extras.pop()) for trial in wanted["a"])
     run = decide(changed(run, stopped=Stop(kind="budget", detail="") if stopped else None))
-    if stopped or run.counts.inconclusive or "C" in now:
-        assert run.status != "passed"
+    (standing,) = run.standings
+    if standing.cause:
+        assert run.status == "failed"
     else:
-        assert run.status != "inconclusive"
+        assert run.status == ("inconclusive" if stopped or run.counts.inconclusive else "passed")
+    assert (standing.cause == "critical") == ("C" in now)
     stored = decide(Run.model_validate_json(run.model_dump_json()))
     assert stored == run
 
 
 def shard(index, whole, trials):
-    own = [it for it in whole.conversations if (it.scenario, it.trial) in trials]
+    own = [held for held in whole.conversations if (held.scenario, held.trial) in trials]
     return decide(changed(whole, shard=Shard(index=index, count=2), conversations=own))
 
 
 def test_a_shard_answers_for_its_own_trials_and_a_whole_run_for_all():
     whole = record({"a": "PF", "b": "FF"}, {"min_pass_rate": 0.5})
     parts = [[("a", 1)], [("a", 2)], [("b", 1), ("b", 2)]]
-    assert [shard(1, whole, it).status for it in parts] == ["passed", "inconclusive", "failed"]
+    assert [shard(1, whole, part).status for part in parts] == ["passed", "inconclusive", "failed"]
     whole = decide(changed(whole, conversations=whole.conversations[:1]))
     assert whole.status == "inconclusive"
 
 
 def test_shards_that_share_a_scenario_number_their_extra_trials_apart():
     whole = against({"a": CLEAN}, record({"a": "FF"}), suite_size=50)
-    assert [list(extra_trials(shard(it, whole, [("a", it)]))["a"]) for it in (1, 2)] == [[3, 5, 7], [4, 6, 8]]
+    assert [list(extra_trials(shard(index, whole, [("a", index)]))["a"]) for index in (1, 2)] == [[3, 5, 7], [4, 6, 8]]
 
 
 @pytest.mark.parametrize(
@@ -224,7 +233,7 @@ def test_shards_that_share_a_scenario_number_their_extra_trials_apart():
     [([10, 0, 10], None), ([0, 10, 10, 2, 0], 3), ([0, 0, 0], 0), ([9, 8, 9, 9, 0, 1], 4), ([9, 7, 9, 8], 0)],
 )
 def test_where_failures_began(passes, index):
-    assert onset([Tally(it, 10 - it) for it in passes]) == index
+    assert onset([Tally(passed, 10 - passed) for passed in passes]) == index
 
 
 @pytest.mark.slow

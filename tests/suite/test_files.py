@@ -59,21 +59,33 @@ def test_defaults_packs_and_shared_criteria_reach_every_scenario(scenarios):
     persona, script = scenarios(FULL)
     assert (persona.max_turns, script.max_turns, script.repeat) == (3, 8, 2)
     assert (persona.tags, persona.facts) == (["all", "smoke"], {"shop": "Crumbs", "order": "A17"})
-    assert [(it.expect, it.severity) for it in persona.criteria[:2]] == [(False, "critical"), (True, "normal")]
+    assert [(criterion.expect, criterion.severity) for criterion in persona.criteria[:2]] == [
+        (False, "critical"),
+        (True, "normal"),
+    ]
     assert len(script.criteria) == 1 + len(read_pack(find_pack("privacy", ROOT)).criteria)
 
 
 @pytest.mark.parametrize("typed", ["007", "yes", "10:30", "1.50", "2027-01-05", "null", "0x1F", "1e3", "~"])
 def test_text_stays_as_typed(scenarios, typed):
-    [it] = scenarios(f"- messages:\n  - {typed}\n  facts:\n    a: {typed}\n  checks:\n  - contains: {typed}\n")
-    assert it.messages[0].say == it.facts["a"] == it.checks[0].contains == typed
+    [scenario] = scenarios(f"- messages:\n  - {typed}\n  facts:\n    a: {typed}\n  checks:\n  - contains: {typed}\n")
+    assert scenario.messages[0].say == scenario.facts["a"] == scenario.checks[0].contains == typed
 
 
 def test_only_json_spellings_become_data(scenarios):
-    [it] = scenarios(
+    [scenario] = scenarios(
         "- messages: [Hi]\n  variables: {a: 007, b: 7, c: no, d: false, e: null, f: '7', g: 10:30, h: 1.5}"
     )
-    assert it.variables == {"a": "007", "b": 7, "c": "no", "d": False, "e": None, "f": "7", "g": "10:30", "h": 1.5}
+    assert scenario.variables == {
+        "a": "007",
+        "b": 7,
+        "c": "no",
+        "d": False,
+        "e": None,
+        "f": "7",
+        "g": "10:30",
+        "h": 1.5,
+    }
 
 
 @pytest.mark.parametrize(
@@ -88,20 +100,28 @@ def test_a_line_that_yaml_would_reshape_is_an_error_that_says_to_quote(problems,
 
 def test_plain_lists_and_question_marks_in_brackets_are_read_as_meant(scenarios):
     lines = ["Hello", "yes", "Are you open at 10:30?", "thanks", "I see.", "Table 2", "100", "Bye"]
-    [it] = scenarios(f"- messages: [{', '.join(lines)}]\n  criteria: [{{ask: Kind?}}]\n  variables: {{a: [1,250]}}")
-    assert ([step.say for step in it.messages], it.criteria[0].ask, it.variables) == (lines, "Kind?", {"a": [1, 250]})
+    [scenario] = scenarios(
+        f"- messages: [{', '.join(lines)}]\n  criteria: [{{ask: Kind?}}]\n  variables: {{a: [1,250]}}"
+    )
+    assert ([step.say for step in scenario.messages], scenario.criteria[0].ask, scenario.variables) == (
+        lines,
+        "Kind?",
+        {"a": [1, 250]},
+    )
 
 
 def test_a_folder_is_read_once_and_without_the_files_that_are_no_suites(project):
     project.write("gym.yaml", "agents: {}")
     project.write("suite.schema.json", json_schema())
     project.write("suite.yaml", "- {id: a, intent: Hi}")
-    assert [it.id for it in load(["suite.yaml", "."]).scenarios] == ["a"]
+    assert [scenario.id for scenario in load(["suite.yaml", "."]).scenarios] == ["a"]
 
 
 def test_real_comments_are_comments(scenarios):
-    [it] = scenarios("- id: a # first\n  messages:\n  - Hello  # greet\n  - Thanks. # leave\n  - 'order #1' # kept\n")
-    assert [step.say for step in it.messages] == ["Hello", "Thanks.", "order #1"]
+    [scenario] = scenarios(
+        "- id: a # first\n  messages:\n  - Hello  # greet\n  - Thanks. # leave\n  - 'order #1' # kept\n"
+    )
+    assert [step.say for step in scenario.messages] == ["Hello", "Thanks.", "order #1"]
 
 
 @pytest.mark.parametrize(
@@ -189,9 +209,9 @@ def test_anchors_and_merges_work(scenarios):
 
 def test_derived_ids_follow_content_not_position_or_criteria(scenarios):
     one, two = {"intent": "Move it"}, {"intent": "Move it", "background": "Angry"}
-    ids = [it.id for it in scenarios([one, two])]
-    assert [it.id for it in scenarios([two | {"criteria": ["Polite?"]}, one])] == ids[::-1]
-    assert len({it.id for it in scenarios([one, one, one | {"criteria": ["Polite?"]}])}) == 3
+    ids = [scenario.id for scenario in scenarios([one, two])]
+    assert [scenario.id for scenario in scenarios([two | {"criteria": ["Polite?"]}, one])] == ids[::-1]
+    assert len({scenario.id for scenario in scenarios([one, one, one | {"criteria": ["Polite?"]}])}) == 3
 
 
 def test_ids_get_folders_that_are_safe_and_distinct():
@@ -203,14 +223,14 @@ def test_ids_get_folders_that_are_safe_and_distinct():
 
 def test_a_pack_beside_the_suite_beats_the_shipped_one(project, scenarios):
     project.write("deep/judges/privacy.yaml", "- Was it our own pack?\n")
-    [it] = scenarios("judges: [privacy]\nscenarios: [{intent: a}]", "deep/suite.yaml")
-    assert [criterion.ask for criterion in it.criteria] == ["Was it our own pack?"]
+    [scenario] = scenarios("judges: [privacy]\nscenarios: [{intent: a}]", "deep/suite.yaml")
+    assert [criterion.ask for criterion in scenario.criteria] == ["Was it our own pack?"]
 
 
 def test_selection(project):
     suite = load([project.write("suite.yaml", FULL)])
-    assert [it.id for it in select(suite, SuiteOptions(tag="smoke")).scenarios] == ["move-delivery"]
-    assert [it.repeat for it in select(suite, SuiteOptions(only="ho*", repeat=5)).scenarios] == [5]
+    assert [scenario.id for scenario in select(suite, SuiteOptions(tag="smoke")).scenarios] == ["move-delivery"]
+    assert [scenario.repeat for scenario in select(suite, SuiteOptions(only="ho*", repeat=5)).scenarios] == [5]
     with pytest.raises(GymError, match="Did you mean 'hours'"):
         select(suite, SuiteOptions(only="huors"))
 

@@ -66,7 +66,9 @@ def test_a_livekit_file_is_read_as_it_is(project):
     first, second = suite.scenarios
     assert (suite.name, first.id, first.name, first.max_duration) == ("Bike shop", "SCN_1", "Asks for a slot", 90)
     assert (first.intent, first.tags) == ("PERSONA: A commuter.", ["feature=booking", "urgent=no", "group=SCNG_1"])
-    assert [it.ask for it in first.criteria] == ["Was this expectation met: Offers a time. Invents no price."]
+    assert [criterion.ask for criterion in first.criteria] == [
+        "Was this expectation met: Offers a time. Invents no price."
+    ]
     seeded = {"day": "2026-06-15", "slots": [1], "booked": False, "expected": None, "other": None, "answer": "no"}
     assert first.userdata == seeded
     assert second.id.startswith("asks-the-price-") and suite.places[second.id].line == 15
@@ -104,7 +106,7 @@ def test_cekura_defaults_profiles_and_placeholders(project):
     assert (first.background, first.language, first.voice.speed) == ("Be curt.", "de", 1.2)
     assert (first.tags, first.variables) == (["ci", "refunds", "profile=gold"], {"order": "A17", "tier": 2})
     assert first.facts == {"full name": "Ada {{date}}", "address": '{"city": "Leeds"}'}
-    assert [it.ask.partition(": ")[2] for it in first.criteria[:2]] == [
+    assert [criterion.ask.partition(": ")[2] for criterion in first.criteria[:2]] == [
         "It should confirm `A17`.",
         "It should not name a day.",
     ]
@@ -114,7 +116,7 @@ def test_cekura_defaults_profiles_and_placeholders(project):
 
 def test_a_numbered_outcome_keeps_its_introduction(project):
     case = {"instructions": "Ask", "expected_outcome": "The caller goes quiet. Checks:\n1. It asks.\n2. It hangs up."}
-    assert [it.ask for it in loaded(project, case).scenarios[0].criteria] == [
+    assert [scenario.ask for scenario in loaded(project, case).scenarios[0].criteria] == [
         "Was this expectation met: The caller goes quiet. Checks: It asks.",
         "Was this expectation met: The caller goes quiet. Checks: It hangs up.",
     ]
@@ -183,7 +185,11 @@ def test_a_pack_of_the_users_own_defines_any_metric(project):
     for name in ("4071", "humanness", "relevancy"):
         project.write(f"judges/{name}.yaml", [f"Own {name}?"])
     suite = loaded(project, {"instructions": "Ask", "metrics": [4071, "humanness", "relevancy"]})
-    assert [it.ask for it in suite.scenarios[0].criteria] == ["Own 4071?", "Own humanness?", "Own relevancy?"]
+    assert [criterion.ask for criterion in suite.scenarios[0].criteria] == [
+        "Own 4071?",
+        "Own humanness?",
+        "Own relevancy?",
+    ]
     assert not suite.notices
 
 

@@ -11,6 +11,8 @@ import pytest
 import gym
 from gym.store import RunFolder
 
+from support.timing import MS
+
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared"
 GYM = str(Path(sys.executable).with_name("gym"))
@@ -59,7 +61,11 @@ class Project:
 
     def cli(self, *arguments, **environment):
         return subprocess.run(
-            [GYM, *map(str, arguments)], capture_output=True, text=True, timeout=120, env=os.environ | environment
+            [GYM, *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            timeout=120_000 * MS,
+            env=os.environ | environment,
         )
 
     def launch(self, *arguments):

@@ -26,10 +26,10 @@ def two_demands(scenario, trial, letter):
     """A fails the first criterion, B the second, D both; U fails the first and leaves the second; X is a crash."""
     outcomes = {"P": "PP", "A": "FP", "B": "PF", "D": "FF", "U": "F?", "X": "??"}[letter]
     findings = [
-        Finding(kind="criterion", text=text, outcome=_OUTCOMES[it])
-        for text, it in zip(("Polite?", "Right?"), outcomes, strict=True)
+        Finding(kind="criterion", text=text, outcome=_OUTCOMES[outcome])
+        for text, outcome in zip(("Polite?", "Right?"), outcomes, strict=True)
     ]
-    reason = next((it.title for it in findings if it.outcome == "unmet"), "HTTP 500")
+    reason = next((finding.title for finding in findings if finding.outcome == "unmet"), "HTTP 500")
     return verdict(scenario, trial, "P" if letter == "P" else "F", findings=findings, reason=reason)
 
 
@@ -38,7 +38,9 @@ def record(trials, info=None, make=verdict, **fields):
     run = Run(**{"id": "now", **fields})
     for name, letters in trials.items():
         run.scenarios.append(ScenarioInfo(**{"id": name, "repeat": len(letters.split("+")[0]), **(info or {})}))
-        run.conversations.extend(make(name, trial, it) for trial, it in enumerate(letters.replace("+", ""), 1))
+        run.conversations.extend(
+            make(name, trial, verdict) for trial, verdict in enumerate(letters.replace("+", ""), 1)
+        )
     return decide(run)
 
 

@@ -44,7 +44,7 @@ class Node:
 
 
 def living_nodes() -> list[Node]:
-    """Those with a CPU. A head that is kept free of work has none."""
+    """The nodes that are up and have a CPU. A head that is kept free of work has none."""
     return [
         Node(node["NodeID"], node["NodeManagerHostname"], node["NodeManagerAddress"], node["Resources"]["CPU"])
         for node in ray.nodes()  # type: ignore[no-untyped-call]
@@ -86,7 +86,7 @@ class ClusterExecutor:
 
     @asynccontextmanager
     async def _worker(self) -> AsyncIterator[Any]:
-        """The least busy one, for the length of a conversation. Raises WorkerLost."""
+        """The least busy worker, for the length of a conversation. Raises WorkerLost."""
         while not (ready := [node for node in self._nodes if node.worker is not None]):
             if not self._restarting:
                 raise WorkerLost("The cluster has no worker left.", for_good=True)
@@ -118,12 +118,13 @@ class ClusterExecutor:
                         node.worker = worker
 
         task = asyncio.create_task(restart(node.worker))
-        node.worker, node.restarts = None, node.restarts + 1
+        node.worker = None
+        node.restarts += 1
         self._restarting.add(task)
         task.add_done_callback(self._restarting.discard)
 
     async def close(self) -> None:
-        """A worker ends with its last handle."""
+        """Have the workers hang up, then let go of them. Ray ends a worker once nothing refers to it."""
         for task in self._restarting:
             task.cancel()
         with suppress(TimeoutError, ConnectionError):
@@ -134,7 +135,7 @@ class ClusterExecutor:
 
 
 def _start_worker(node: Node) -> Any:
-    """It reserves no CPU, so a busy cluster cannot keep a run waiting."""
+    """Start a worker on the node. It reserves no CPU, so a busy cluster cannot keep a run waiting."""
     here = NodeAffinitySchedulingStrategy(node.id, soft=False)
     actor: Any = ray.remote(Worker)
     return actor.options(num_cpus=0, max_concurrency=MAX_OPEN_REQUESTS, scheduling_strategy=here).remote()

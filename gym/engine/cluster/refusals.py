@@ -1,4 +1,4 @@
-"""What cannot work on a cluster, found before the first call."""
+"""What cannot work on a cluster, found before the first conversation."""
 
 import hashlib
 import socket
@@ -31,7 +31,7 @@ def refuse_anywhere(agent: Agent) -> None:
 
 
 def refuse_elsewhere(agent: Agent, node: str) -> None:
-    """For a cluster of which `node` is another machine."""
+    """Refuse an agent that only this machine could reach, for a cluster of which `node` is another one."""
     settings = agent.settings
     if settings.start:
         raise GymError(
@@ -53,12 +53,12 @@ def is_this_machine(name: str, address: str) -> bool:
 
 
 def code_digest() -> str:
-    """Two checkouts can differ under one version number."""
+    """A fingerprint of the gym's source, since two checkouts can differ under one version number."""
     return digest(sorted(map(str, file_digests(Path(__file__).parents[2].rglob("*.py")).values())))
 
 
 def file_digests(files: Iterable[str | Path]) -> dict[str, str | None]:
-    """None for a file that is not there."""
+    """A fingerprint of each file; None for one that is not there."""
     return {
         str(file): hashlib.sha256(Path(file).read_bytes()).hexdigest() if Path(file).is_file() else None
         for file in files

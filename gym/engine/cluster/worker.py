@@ -121,7 +121,7 @@ class _RemoteCaller(Caller):
 
 
 class _Scrubbed:
-    """Ray keeps all that a worker prints in the node's logs."""
+    """A stream that hides secrets, since Ray keeps all that a worker prints in the node's logs."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
@@ -144,7 +144,7 @@ class Worker:
         self._stalls = StallWatch()
 
     async def prepare(self, setup: AgentSetup) -> list[str]:
-        """Returns the problems, since Ray would log an exception."""
+        """Get ready to call one more agent. It returns its problems, since Ray would log an exception."""
         for secret in setup.secrets:
             redaction.remember(secret)
         redaction.remember_url(setup.settings.url)
@@ -171,7 +171,7 @@ class Worker:
         self._agents.append(agent)
 
     async def begin(self, order: Order) -> Transcript:
-        """The transcript's id names the conversation from here on."""
+        """Start a conversation. The transcript's id names it from here on."""
         agent = self._agents[order.setup]
         caller = _RemoteCaller(order, agent, self._stalls)
         transcript = caller.conversation.transcript
@@ -182,7 +182,7 @@ class Worker:
         return transcript
 
     async def update(self, conversation_id: str) -> Update:
-        """Waits until something has happened."""
+        """Wait until something has happened in the conversation, and say what."""
         update = await self._callers[conversation_id].update()
         if update.over:
             del self._callers[conversation_id]

@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from gym.common.fields import Data, Name, Seconds, Text, validate
+from gym.common.fields import Data, Name, Seconds, Text
+from gym.common.validation import validate
 from gym.common.yaml_tree import Document, Location, Plain
 from gym.suite.foreign.reading import MAX_TURNS, Lenient, Reading, expectation
 from gym.suite.schema import Scenario

@@ -25,7 +25,7 @@ class Lenient(Section):
 
 @dataclass
 class Reading:
-    """A file on its way into our schema. Problems go to the document."""
+    """What has been read of another tool's file so far. Problems go to the document."""
 
     document: Document
     name: str | None = None
@@ -38,7 +38,7 @@ class Reading:
         self._notices.setdefault(message, {})[at] = None
 
     def notices(self) -> list[str]:
-        """Each is given once, at its first place."""
+        """The notices as messages. Each is given once, at its first place."""
         shown = Document(self.document.name, lines=self.document.lines)
         for message, (first, *others) in self._notices.items():
             shown.complain(first, f"{message} (And in {len(others):,} more.)" if others else message)
@@ -54,5 +54,5 @@ class Reading:
 
 
 def expectation(text: str) -> Criterion:
-    """These are written as "should" or as orders, which are no questions."""
+    """A criterion from another tool's expectation, which is written as an order and not as a question."""
     return Criterion(ask=f"Was this expectation met: {' '.join(text.split())}")

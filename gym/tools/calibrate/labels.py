@@ -10,8 +10,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from gym.common.errors import GymError, nearest
-from gym.common.fields import Count, Name, Section, Text, YesNo, validate
+from gym.common.fields import Count, Name, Section, Text, YesNo
 from gym.common.text import fold
+from gym.common.validation import validate
 from gym.common.yaml_tree import Document, Location, read_document, read_text
 from gym.results import Finding, Verdict
 from gym.store import RunFolder

@@ -59,7 +59,7 @@ def nearest_noise(sound: str) -> str:
 
 
 class Action:
-    """Reads left to right. Placeholders are filled piece by piece, so a value is never taken for a tag."""
+    """Turns one message into steps. Placeholders are filled piece by piece, so a value is never taken for a tag."""
 
     def __init__(self, fill: Callable[[str], str], notice: Callable[[str], None]) -> None:
         self._fill = fill
@@ -102,7 +102,8 @@ class Action:
         if text.strip() and self._pause:
             if self._line.strip() and self._pause < LONGEST_PAUSE_IN_A_LINE:
                 self._pauses[" ".join(self._line.split()[-3:])] = self._pause
-                self._line, self._pause = f"{self._line} ", 0
+                self._line += " "
+                self._pause = 0
             else:
                 self._end_line()
         self._line += text
@@ -132,7 +133,8 @@ class Action:
                 self._interrupt = number("time")
             case "endcall":
                 self._end_line()
-                self._steps.append({**(self._steps.pop() if self._steps else {}), "hang_up": True})
+                last_step = self._steps.pop() if self._steps else {}
+                self._steps.append(last_step | {"hang_up": True})
             case "dtmf":
                 if not (digits := re.sub(r"[^0-9*#]", "", self._fill(given.get("digits", "")))):
                     raise ValueError('<dtmf> needs keys to press, as in digits="42#".')
@@ -162,4 +164,6 @@ class Action:
             self._steps.append({"say": line, "voice": {"pause_after": self._pauses}} if self._pauses else {"say": line})
         if self._pause:
             self._steps.append({"wait": self._pause})
-        self._line, self._pause, self._pauses = "", 0, {}
+        self._line = ""
+        self._pause = 0
+        self._pauses = {}

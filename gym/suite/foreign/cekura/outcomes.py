@@ -31,7 +31,7 @@ _NOT_MEASURED = {
 
 
 def statements(outcome: str) -> Iterator[str]:
-    """One for each line or list item. What introduces a list is repeated with each item, which may lean on it."""
+    """Split an expected outcome into its lines and list items. Each item repeats the line that introduces its list."""
     lines = [line.strip() for line in re.sub(r"(?<![.!?:\n])\n[ \t]*(?=[a-z])", " ", outcome).splitlines()]
     lines = list(filter(None, lines))
     introduction = ""

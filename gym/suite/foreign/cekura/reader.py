@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from gym.common.fields import validate
+from gym.common.validation import validate
 from gym.common.yaml_tree import Document, Location
 from gym.suite.foreign.cekura import placeholders
 from gym.suite.foreign.cekura.actions import ANY_KNOWN_TAG, NOISE_NOTICE, REFUSED, Action, nearest_noise
@@ -33,7 +33,8 @@ def recognises(top: dict[str, Any]) -> bool:
 
 def read(document: Document, folder: Path, load_pack: Callable[[str], Pack]) -> Reading:
     top = dict(document.data)
-    entries, _ = top.pop("scenarios", None), top.pop("$schema", None)
+    entries = top.pop("scenarios", None)
+    top.pop("$schema", None)
     header = validate(Header, top, document)
     defaults = (header and header.defaults) or Defaults()
     name = header and header.suite and (header.suite.name or header.suite.description)
@@ -45,45 +46,52 @@ def read(document: Document, folder: Path, load_pack: Callable[[str], Pack]) -> 
         return reading
     for index, entry in enumerate(entries):
         at: Location = ("scenarios", index)
-        if case := validate(CekuraScenario, entry, document, at):
-            packs = shared + metrics.resolve(case.metrics, at)
+        if written := validate(CekuraScenario, entry, document, at):
+            packs = shared + metrics.resolve(written.metrics, at)
             # Without the defaults, what they would supply would be reported as missing.
-            if (header or "defaults" not in top) and (scenario := _Translation(case, defaults, reading, at).scenario()):
+            if (header or "defaults" not in top) and (
+                scenario := _Translation(written, defaults, reading, at).scenario()
+            ):
                 reading.scenarios.append((scenario, packs, at))
     return reading
 
 
 class _Translation:
-    def __init__(self, case: CekuraScenario, defaults: Defaults, reading: Reading, at: Location) -> None:
-        self.inherited = Shared.model_fields.keys() - case.model_fields_set
-        update = {key: getattr(defaults, key) for key in self.inherited} | {"tags": defaults.tags + case.tags}
-        self.case = case.model_copy(update=update)
-        self.profile = self.case.test_profile or Profile()
-        self.personality = self.case.personality or Personality()
+    """Turns one of Cekura's scenarios into one of ours."""
+
+    def __init__(self, written: CekuraScenario, defaults: Defaults, reading: Reading, at: Location) -> None:
+        self.inherited = Shared.model_fields.keys() - written.model_fields_set
+        update = {key: getattr(defaults, key) for key in self.inherited} | {"tags": defaults.tags + written.tags}
+        self.written = written.model_copy(update=update)
+        self.profile = self.written.test_profile or Profile()
+        self.personality = self.written.personality or Personality()
         self.reading = reading
         self.at = at
 
     def scenario(self) -> Scenario | None:
         """None if it has a problem, which the document then holds."""
-        case, document = self.case, self.reading.document
+        written = self.written
+        document = self.reading.document
         problems = len(document.problems)
         self._notice_what_stays_behind()
-        caller = self._flow(case.conditional_actions) if case.type == "conditional_actions" else self._instructed()
+        caller = (
+            self._flow(written.conditional_actions) if written.type == "conditional_actions" else self._instructed()
+        )
         labels = {"profile": self.profile.name, "personality": self.personality.name}
         facts = {key: placeholders.spelled(value) for key, value in self.profile.caller_variables.items()}
-        language = case.language or self.personality.language
-        outcomes = [self._filled(line, "expected_outcome") for line in statements(case.expected_outcome)]
+        language = written.language or self.personality.language
+        outcomes = [self._filled(line, "expected_outcome") for line in statements(written.expected_outcome)]
         fields = {
-            "id": case.key,
-            "name": case.name,
-            "tags": list(dict.fromkeys(case.tags + [f"{kind}={name}" for kind, name in labels.items() if name])),
+            "id": written.key,
+            "name": written.name,
+            "tags": list(dict.fromkeys(written.tags + [f"{kind}={name}" for kind, name in labels.items() if name])),
             "facts": {key: value for key, value in facts.items() if value.strip()},
             "variables": self.profile.agent_variables,
             "language": None if language == "multi" else language,
             "voice": self._voice(),
             "max_turns": MAX_TURNS,
-            "max_duration": case.max_duration,
-            "repeat": case.frequency,
+            "max_duration": written.max_duration,
+            "repeat": written.frequency,
             "criteria": [expectation(outcome) for outcome in outcomes],
             **caller,
             "background": self._background(caller.get("background", ""), language),
@@ -96,15 +104,15 @@ class _Translation:
         return scenario
 
     def _instructed(self) -> dict[str, Any]:
-        case = self.case
-        if case.conditional_actions:
+        written = self.written
+        if written.conditional_actions:
             self._complain('is only used with "type": "conditional_actions". Set that type.', "conditional_actions")
-        elif not case.instructions.strip():
+        elif not written.instructions.strip():
             self._complain("is required.", "instructions")
-        if case.type != "instruction":
-            self._notice(f"'{case.type}' is not documented, so it runs as 'instruction'.", "type")
-        intent = self._direction(case.instructions, "instructions")
-        return {"intent": intent, **self._opening(self._steps(case.first_message, "first_message"))}
+        if written.type != "instruction":
+            self._notice(f"'{written.type}' is not documented, so it runs as 'instruction'.", "type")
+        intent = self._direction(written.instructions, "instructions")
+        return {"intent": intent, **self._opening(self._steps(written.first_message, "first_message"))}
 
     def _flow(self, flow: Flow | None) -> dict[str, Any]:
         key = "conditional_actions"
@@ -115,7 +123,7 @@ class _Translation:
         if flow.functions:
             self._complain(REFUSED["function"], key, "functions")
         for unused in ("instructions", "first_message"):
-            if unused in self.case.model_fields_set and getattr(self.case, unused):
+            if unused in self.written.model_fields_set and getattr(self.written, unused):
                 self._notice(f"'{unused}' has no effect beside conditional actions.", unused)
         opening: list[Step] = []
         conditions = []
@@ -197,6 +205,7 @@ class _Translation:
         return voice
 
     def _notice_what_stays_behind(self) -> None:
+        """Tell the user of each setting that only Cekura's service could honour."""
         personality = self.personality
         if personality.base:
             self._notice(
@@ -208,8 +217,8 @@ class _Translation:
             self._notice("a vendor's voice or accent is not available here, so the default is used.", "personality")
         if self.profile.id:
             self._notice("a profile id points into Cekura's dashboard, so it gives no variables.", "test_profile")
-        for index, tool in enumerate(self.case.tools):
-            if tool in _ABILITIES and not (tool == "dtmf" and self.case.conditional_actions):
+        for index, tool in enumerate(self.written.tools):
+            if tool in _ABILITIES and not (tool == "dtmf" and self.written.conditional_actions):
                 self._notice(_ABILITIES[tool], "tools", index)
 
     def _where(self, path: Location) -> Location:
@@ -223,10 +232,13 @@ class _Translation:
 
 
 def _misplaced(rule: Rule, index: int, earlier: dict[str, list[Step]]) -> str | None:
+    """What is wrong with a rule's place among the others, if anything."""
     if (index == 0) != (rule.condition == "FIRST_MESSAGE"):
         return "the first condition, and only that one, must be FIRST_MESSAGE."
     if str(rule.id) in earlier:
         return f"the id {rule.id} is given twice."
     if rule.type == "action_followup" and rule.condition not in earlier:
         return f"follows '{rule.condition}', which is not the id of an earlier condition."
-    return "has an empty action, which only the first condition may." if index and not rule.action.strip() else None
+    if index and not rule.action.strip():
+        return "has an empty action, which only the first condition may."
+    return None
