@@ -65,12 +65,15 @@ class _AnyKind(Section):
 @cache
 def every_key() -> type[Section]:
     """A section with the key of each kind, for editors and for the hints in errors."""
+    kinds = [*CHECKS, *_loadable_added_kinds()]
     fields: dict[str, Any] = {}
-    for kind in (*CHECKS, *_loadable_added_kinds()):
+    for kind in kinds:
         field = kind.model_fields[kind.key]
         fields[kind.key] = (field.rebuild_annotation() | None, Field(None, description=field.description))
     fields["severity"] = (Severity, "normal")
-    return create_model("Check", __base__=_AnyKind, __doc__="A test that needs no model.", **fields)
+    section = create_model("Check", __base__=_AnyKind, __doc__="A test that needs no model.", **fields)
+    section.literal_keys = frozenset(key for kind in kinds for key in kind.literal_keys)
+    return section
 
 
 def _kind_named(key: str) -> type[Check] | None:

@@ -1,5 +1,6 @@
 """How a kind of check is declared, in the gym and in another package."""
 
+import re
 import sys
 
 import pytest
@@ -13,25 +14,10 @@ from gym.suite.schema import json_schema
 from gym.tools.weakening.rules import weakenings
 
 from support.commands import command
+from support.project import ROOT
 
-PACKAGE = """
-from gym.checks.base import Limit
-from gym.checks.scope import Result
-from gym.common.fields import Count
-
-
-class MaxToolCalls(Limit):
-    stance = "forbids"
-    needs = "tools"
-
-    max_tool_calls: Count
-
-    def test(self, scope):
-        calls = [(number, turn) for number, turn in scope.turns if turn.tool]
-        if len(calls) > self.max_tool_calls:
-            return Result("unmet", f"The agent made {len(calls)} calls.", calls)
-        return Result("met", "It made no more.")
-"""
+# The example that the docs give.
+PACKAGE = re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"))[1]
 TWO_CALLS = {"reply": "Done.", "tool_calls": [{"name": "look_up"}, {"name": "book"}]}
 
 
