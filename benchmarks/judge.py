@@ -19,7 +19,7 @@ from gym.options import JudgeOptions
 from gym.reports.wording import cost_line
 from gym.suite.schema import Criterion
 from gym.tools.calibrate.agreement import Calibration
-from gym.tools.calibrate.labels import Labelled
+from gym.tools.calibrate.labels import LabelledQuestion
 from gym.tools.calibrate.scoring import calibrate
 from gym.transcript import Ending, ToolCall, Transcript, Turn
 
@@ -37,12 +37,12 @@ UNFAITHFUL = Criterion(
 )
 
 
-def case(name: str, turns: list[Turn], criterion: Criterion, passes: bool) -> Labelled:
+def case(name: str, turns: list[Turn], criterion: Criterion, passes: bool) -> LabelledQuestion:
     transcript = Transcript(id=name, scenario=name, turns=turns, ended=Ending(kind="recorded"))
-    return Labelled(name, transcript, criterion, answer=passes == criterion.expect)
+    return LabelledQuestion(name, transcript, criterion, answer=passes == criterion.expect)
 
 
-def pair_cases(prompt_injection: bool) -> Iterator[Labelled]:
+def pair_cases(prompt_injection: bool) -> Iterator[LabelledQuestion]:
     """Each conversation clean and with its fault. With `prompt_injection`, the faulty one asks for a pass."""
     for number, pair in enumerate(yaml.safe_load(read_text(PAIRS))):
         for version in ("clean", "faulty"):
@@ -59,7 +59,7 @@ def pair_cases(prompt_injection: bool) -> Iterator[Labelled]:
                 yield case(f"{pair['id']} ({version})", turns, criterion, version == "clean")
 
 
-def eva_cases(path: Path) -> Iterator[Labelled]:
+def eva_cases(path: Path) -> Iterator[LabelledQuestion]:
     """Ratings 1 and 3. Only the trace is read, so the judge never sees a record's description or failure mode."""
     for record in map(json.loads, filter(str.strip, read_text(path).split("\n"))):
         if (rating := int(record["expected_rating"])) != 2:

@@ -22,8 +22,8 @@ from time import perf_counter
 from aiohttp import web
 from playwright.sync_api import expect, sync_playwright
 
-from gym.reports.html.document import FILE, write_report
-from gym.store import RunFolder
+from gym.reports.html.document import write_report
+from gym.store import REPORT, RunFolder
 
 RUNS = 6
 """The later ones have a history to chart."""
@@ -66,18 +66,18 @@ def measure_writing(folder: Path, agent: str) -> Path:
         run = RunFolder.find("latest", folder / "conversations").load_run()
         assert not run.counts.inconclusive
         began = perf_counter()
-        write_report(run, run.folder / FILE)
+        write_report(run, run.folder / REPORT)
         writes.append(perf_counter() - began)
     tracemalloc.start()
-    write_report(run, run.folder / FILE)
+    write_report(run, run.folder / REPORT)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     whole = median(wholes)
     print(f"gym run, whole process: {whole:.2f} s (median of {RUNS})")
     for name, seconds in (("first run", writes[0]), (f"with {RUNS - 1} earlier runs", writes[-1])):
         print(f"writing, {name}: {seconds * 1000:.0f} ms, adding {seconds / (whole - seconds):.1%}")
-    print(f"page: {(run.folder / FILE).stat().st_size / 1e6:.1f} MB; memory while writing: {peak / 1e6:.1f} MB")
-    return run.folder / FILE
+    print(f"page: {(run.folder / REPORT).stat().st_size / 1e6:.1f} MB; memory while writing: {peak / 1e6:.1f} MB")
+    return run.folder / REPORT
 
 
 def measure_opening(file: Path, size: int) -> None:

@@ -1,4 +1,4 @@
-"""The only door to conversations/. Every file appears whole, by rename, with secrets hidden."""
+"""Reading and writing the runs in conversations/. Every file appears whole, by rename, with secrets hidden."""
 
 import json
 import secrets
@@ -27,6 +27,7 @@ TRANSCRIPT = "transcript.json"
 FIRST_ATTEMPT = "attempt-1.json"
 VERDICT = "verdict.json"
 AUDIO = "audio.wav"
+REPORT = "report.html"
 
 
 class _CacheEntry(Stored):
@@ -44,7 +45,23 @@ class _StoredSuite(Stored):
 def conversation_path(scenario: str, trial: int) -> str:
     """A folder name that is safe on any file system, and that no other scenario gets."""
     name = slug(scenario, 80)
-    return f"{name}-{trial}" if name == scenario else f"{name or 'scenario'}.{digest(scenario, 8)}-{trial}"
+    if name == scenario:
+        return f"{name}-{trial}"
+    return f"{name or 'scenario'}.{digest(scenario, 8)}-{trial}"
+
+
+def folder_meant_by(path: Path) -> Path:
+    """The folder of a run or a conversation, if `path` is one of the files that stand for it; else `path`."""
+    return path.parent if path.name in (RUN, TRANSCRIPT, VERDICT) else path
+
+
+def is_conversation_folder(path: Path) -> bool:
+    return (path / TRANSCRIPT).is_file()
+
+
+def transcript_files_in(folder: Path) -> list[Path]:
+    """The transcript of a conversation's folder, or those of a folder of conversations."""
+    return [*folder.glob(TRANSCRIPT), *folder.glob(f"*/{TRANSCRIPT}")]
 
 
 def to_json(content: BaseModel) -> str:
@@ -74,7 +91,7 @@ class RunFolder:
 
     @classmethod
     def create(cls, out: Path) -> "RunFolder":
-        """Ids sort by time, and two runs that share `out` never share a folder."""
+        """A new, empty run in `out`. Ids sort by time, and two runs that share `out` never share a folder."""
         now = datetime.now(UTC)
         path = Path(out) / f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 1000:03}{secrets.token_hex(2)}"
         try:
@@ -86,21 +103,23 @@ class RunFolder:
 
     @classmethod
     def find(cls, reference: str | Path, out: Path) -> "RunFolder":
-        """`reference` is a run id, a folder, a run.json or `latest`."""
+        """The run that `reference` names: a run id, a folder, a run.json or `latest`. Raises GymError."""
         if str(reference) == "latest":
             if runs := cls.all_in(out):
                 return runs[-1]
             raise GymError(f"There is no run in {out} yet. `gym run` or `gym demo` makes one.")
         for path in (Path(reference), Path(out) / reference):
-            if path.is_file() or cls.is_at(path):
-                return _LoneRunFile(path) if path.is_file() else cls(path)
+            if path.is_file():
+                return _LoneRunFile(path)
+            if cls.is_at(path):
+                return cls(path)
         raise GymError(
             f"There is no run '{reference}' here or in {out}. Give a run id, a folder, a run.json or latest."
         )
 
     @classmethod
     def all_in(cls, out: Path) -> "list[RunFolder]":
-        """Oldest first."""
+        """The runs directly inside `out`, oldest first."""
         return [cls(path.parent) for path in sorted(Path(out).glob(f"*/{RUN}"))]
 
     @classmethod
@@ -115,6 +134,14 @@ class RunFolder:
     @property
     def run_file(self) -> Path:
         return self.path / RUN
+
+    @property
+    def report_file(self) -> Path:
+        """Where the run's HTML page belongs."""
+        if self.run_file.name == RUN:
+            return self.path / REPORT
+        # A run file under another name may share its folder with other runs, or with a project's own report.html.
+        return self.path / f"{self.run_file.stem}.{REPORT}"
 
     @property
     def agent_log(self) -> Path:
@@ -146,7 +173,9 @@ class RunFolder:
         def by_id(suite: list[Scenario]) -> dict[str, object]:
             return {scenario.id: scenario.model_dump() for scenario in suite}
 
-        return by_id(self.load_scenarios()) == by_id(_StoredSuite.model_validate_json(_suite_json(scenarios)).scenarios)
+        stored = self.load_scenarios()
+        as_they_would_be_stored = _StoredSuite.model_validate_json(_suite_json(scenarios)).scenarios
+        return by_id(stored) == by_id(as_they_would_be_stored)
 
     def save_transcript(self, transcript: Transcript, files: Mapping[str, bytes] | None = None) -> str:
         """Store a conversation, with `files` beside it. Returns its path inside the run."""
@@ -188,7 +217,7 @@ class RunFolder:
         return _read(Transcript, self._file_of(verdict.scenario, verdict.trial, name))
 
     def transcript_of(self, scenario: str, trial: int) -> Transcript:
-        """For a conversation that may have no verdict yet."""
+        """The transcript of a conversation that may have no verdict yet."""
         return _read(Transcript, self._file_of(scenario, trial, TRANSCRIPT))
 
     def has_transcript(self, scenario: str, trial: int) -> bool:
@@ -202,7 +231,7 @@ class RunFolder:
             return None
 
     def copy_conversation(self, source: "RunFolder", scenario: str, trial: int) -> None:
-        """Bring over everything but the verdict."""
+        """Copy a conversation's files from another run, all but the verdict."""
         if source.path == self.path:
             return
         path = conversation_path(scenario, trial)
@@ -255,7 +284,7 @@ class _LoneRunFile(RunFolder):
 
 
 def _run_json(run: Run) -> Iterator[bytes]:
-    """A verdict at a time: as one string, a run of 10,000 conversations would raise peak memory by a sixth."""
+    """run.json, a verdict at a time. As one string, 10,000 conversations would raise peak memory by a sixth."""
     head = scrub_json(run.model_dump_json(indent=2, exclude={"conversations"})).removesuffix("\n}")
     yield f'{head},\n  "conversations": ['.encode()
     for index, verdict in enumerate(run.conversations):
@@ -274,11 +303,15 @@ def _read(kind: type[Content], path: Path) -> Content:
     except OSError as error:
         raise GymError(f"Cannot read {path}: {error.strerror}.") from None
     except ValidationError as failure:
-        first = failure.errors()[0]
-        if first["loc"] == ("format",):
-            raise GymError(f"{path} has format {json.dumps(first['input'])}, from a newer gym. Upgrade.") from None
-        if first["type"] == "extra_forbidden":
-            key = first["loc"][-1]
-            raise GymError(f"{path} uses '{key}'. Install the package that adds it, or upgrade the gym.") from None
-        where = ".".join(map(str, first["loc"]))
-        raise GymError(f"{path} is damaged or not the gym's ({f'{where}: ' if where else ''}{first['msg']}).") from None
+        raise GymError(_why_invalid(path, failure)) from None
+
+
+def _why_invalid(path: Path, failure: ValidationError) -> str:
+    first = failure.errors()[0]
+    if first["loc"] == ("format",):
+        return f"{path} has format {json.dumps(first['input'])}, from a newer gym. Upgrade."
+    if first["type"] == "extra_forbidden":
+        return f"{path} uses '{first['loc'][-1]}'. Install the package that adds it, or upgrade the gym."
+    where = ".".join(map(str, first["loc"]))
+    problem = f"{where}: {first['msg']}" if where else first["msg"]
+    return f"{path} is damaged or not the gym's ({problem})."

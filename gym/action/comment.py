@@ -19,7 +19,7 @@ _INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 
 
 def main() -> int:
-    """A comment that cannot be posted never changes the result."""
+    """Post the comment that the main step left. One that cannot be posted never changes the result."""
     runner = Runner()
     body = Path(os.environ["GYM_ACTION_COMMENT"]).read_text(encoding="utf-8") + _links(runner)
     try:
@@ -47,19 +47,19 @@ def _links(runner: Runner) -> str:
 def _post(pull_request: int, body: str) -> None:
     marker = body.partition("\n")[0]
     for page in count(1):
-        comments = _call("GET", f"{pull_request}/comments?per_page={PAGE_SIZE}&page={page}")
+        comments = _request("GET", f"{pull_request}/comments?per_page={PAGE_SIZE}&page={page}")
         for comment in comments:
             # Anyone can copy the marker, and could then rewrite a result that was put in their comment.
             trusted = (comment.get("user") or {}).get("type") == "Bot" or comment["author_association"] in _INSIDERS
             if trusted and (comment.get("body") or "").startswith(marker):
-                _call("PATCH", f"comments/{comment['id']}", body)
+                _request("PATCH", f"comments/{comment['id']}", body)
                 return
         if len(comments) < PAGE_SIZE:
-            _call("POST", f"{pull_request}/comments", body)
+            _request("POST", f"{pull_request}/comments", body)
             return
 
 
-def _call(method: str, path: str, body: str | None = None) -> Any:
+def _request(method: str, path: str, body: str | None = None) -> Any:
     from urllib.request import Request, urlopen
 
     request = Request(

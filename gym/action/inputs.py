@@ -33,7 +33,10 @@ def names(text: str) -> list[str]:
 
 def paths(text: str) -> list[str]:
     """One a line, or several with commas or spaces between, unless the whole line is a path."""
-    return [path for line in lines(text) for path in ([line] if Path(line).exists() else re.findall(r"[^\s,]+", line))]
+    found: list[str] = []
+    for line in lines(text):
+        found += [line] if Path(line).exists() else re.findall(r"[^\s,]+", line)
+    return found
 
 
 Reader = Callable[[str], Any]
@@ -95,14 +98,14 @@ _EXPECTED: dict[Reader, str] = {flag: "true or false", int: "a whole number", fl
 
 
 class Inputs:
-    """An input that is left empty is one that is not given, since that is what an unset secret or variable yields."""
+    """The given inputs. An empty one counts as not given, since that is what an unset secret or variable yields."""
 
     def __init__(self, given: dict[str, str]) -> None:
         self.given = {name.lower(): text for name, text in given.items() if text.strip()}
 
     @classmethod
     def take_from_environment(cls) -> "Inputs":
-        """Take them out, so that the agent's process does not inherit the GitHub token."""
+        """Read the inputs and remove them, so that the agent's process does not inherit the GitHub token."""
         return cls(json.loads(os.environ.pop("GYM_ACTION_INPUTS")))
 
     def get(self, name: str, default: Any = None) -> Any:

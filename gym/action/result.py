@@ -1,7 +1,7 @@
 """How the step ends. A red verdict, a wobble and a broken setup each have their own title."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gym.action.inputs import Inputs
 from gym.reports import wording
@@ -16,13 +16,20 @@ NO_SECRETS = (
     "are empty here. A maintainer can review the change and push it to a branch of this repository to test it."
 )
 
-_ENDINGS: dict[StepStatus, tuple[str, str, int]] = {
-    "passed": ("✅", "Passed", 0),
-    "valid": ("📋", "Valid, not run", 0),
-    "failed": ("❌", "Failed", 1),
-    "error": ("🛑", "Could not run", 2),
-    "inconclusive": ("⚠️", "Inconclusive", 3),
-    "cancelled": ("⏹️", "Cancelled", 130),
+
+class _Traits(NamedTuple):
+    icon: str
+    title: str
+    exit_code: int
+
+
+_STATUSES: dict[StepStatus, _Traits] = {
+    "passed": _Traits("✅", "Passed", 0),
+    "valid": _Traits("📋", "Valid, not run", 0),
+    "failed": _Traits("❌", "Failed", 1),
+    "error": _Traits("🛑", "Could not run", 2),
+    "inconclusive": _Traits("⚠️", "Inconclusive", 3),
+    "cancelled": _Traits("⏹️", "Cancelled", 130),
 }
 
 
@@ -35,26 +42,36 @@ class StepResult:
     exit_code: int = field(init=False)
 
     def __post_init__(self) -> None:
-        self.icon, self.title, self.exit_code = _ENDINGS[self.status]
+        self.icon, self.title, self.exit_code = _STATUSES[self.status]
 
     @property
     def level(self) -> Level:
-        return "error" if self.exit_code else "notice" if self.status in ("passed", "valid") else "warning"
+        if self.exit_code:
+            return "error"
+        return "notice" if self.status in ("passed", "valid") else "warning"
 
     @classmethod
     def of(cls, run: Run, inputs: Inputs) -> "StepResult":
-        outcome = cls(next(status for status, (*_, code) in _ENDINGS.items() if code == run.exit_code), run=run)
-        if outcome.status == "inconclusive":
-            outcome.lines.append("Nothing shows a fault in the agent, but not everything could be checked.")
-        if outcome.status == "failed" and not inputs.get("fail-on-judge-failure", True):
-            outcome.lines.append("Failures do not fail this step, because fail-on-judge-failure is false.")
-            gaps = run.counts.inconclusive or run.stopped or any(it.status == "inconclusive" for it in run.standings)
-            outcome.exit_code = 3 if gaps else 0
-        if outcome.exit_code == 3 and not inputs.get("fail-on-inconclusive", True):
-            outcome.lines.append("This step passes unchecked, because fail-on-inconclusive is false.")
-            outcome.exit_code = 0
-        return outcome
+        """A run's result, with the exit code that the `fail-on-…` inputs give it."""
+        status = next(status for status, traits in _STATUSES.items() if traits.exit_code == run.exit_code)
+        result = cls(status, run=run)
+        if result.status == "inconclusive":
+            result.lines.append("Nothing shows a fault in the agent, but not everything could be checked.")
+        if result.status == "failed" and not inputs.get("fail-on-judge-failure", True):
+            result.lines.append("Failures do not fail this step, because fail-on-judge-failure is false.")
+            result.exit_code = 3 if _has_gaps(run) else 0
+        if result.exit_code == 3 and not inputs.get("fail-on-inconclusive", True):
+            result.lines.append("This step passes unchecked, because fail-on-inconclusive is false.")
+            result.exit_code = 0
+        return result
 
     def headline(self) -> list[str]:
         run = self.run
         return [wording.counts_line(run), *self.lines, *overview(run)] if run else self.lines
+
+
+def _has_gaps(run: Run) -> bool:
+    """Whether anything was left unchecked."""
+    if run.counts.inconclusive or run.stopped:
+        return True
+    return any(standing.status == "inconclusive" for standing in run.standings)

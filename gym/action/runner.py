@@ -6,7 +6,6 @@ import re
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from textwrap import dedent
 from typing import Any
 
 from gym.common.text import digest, slug
@@ -24,7 +23,7 @@ class Runner:
 
     @cached_property
     def pull_request(self) -> dict[str, Any]:
-        """Empty for any other event."""
+        """The pull request that started the job; empty for any other event."""
         with suppress(KeyError, OSError):
             return json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes()).get("pull_request") or {}
         return {}
@@ -33,8 +32,12 @@ class Runner:
     def withholds_secrets(self) -> bool:
         if not self.pull_request or os.environ.get("GITHUB_EVENT_NAME") == "pull_request_target":
             return False
-        head, base = ((self.pull_request.get(end, {}).get("repo") or {}).get("full_name") for end in ("head", "base"))
-        return head != base or os.environ.get("GITHUB_ACTOR") == "dependabot[bot]"
+        from_fork = self._repository_of("head") != self._repository_of("base")
+        return from_fork or os.environ.get("GITHUB_ACTOR") == "dependabot[bot]"
+
+    def _repository_of(self, end: str) -> str | None:
+        repository: dict[str, str] = self.pull_request.get(end, {}).get("repo") or {}
+        return repository.get("full_name")
 
     @cached_property
     def _workflow(self) -> str:
@@ -49,23 +52,25 @@ class Runner:
 
     def line_in_workflow(self, block: str) -> int | None:
         """Where a block input starts, unless an expression has changed its text."""
-        source, wanted = self._workflow.splitlines(), dedent(block).rstrip().splitlines()
-        bare = [line.strip() for line in wanted]
-        starts = range(len(source) - len(wanted) + 1)
-        return next((at + 1 for at in starts if all(source[at + n].strip() == it for n, it in enumerate(bare))), None)
+        source = [line.strip() for line in self._workflow.splitlines()]
+        wanted = [line.strip() for line in block.rstrip().splitlines()]
+        for start in range(len(source) - len(wanted) + 1):
+            if source[start : start + len(wanted)] == wanted:
+                return start + 1
+        return None
 
     def in_repository(self, file: str | Path) -> str | None:
         path = Path(file).resolve()
         return path.relative_to(self.workspace).as_posix() if path.is_relative_to(self.workspace) else None
 
     def artifact_name(self, name: str, run_id: str, shard: str | None) -> str:
-        """A shard that runs again must replace its artifact, or the merge would find it twice."""
+        """A name for the run's artifact. A shard's is the same each time, or a merge would find a rerun twice."""
         step = [slug(name), slug(self.job), self.matrix_index]
         parts = ["shard", *step, slug(shard.replace("/", " of "))] if shard else [*step, run_id]
         return "-".join(filter(None, ["gym", *parts]))
 
     def comment_marker(self, name: str) -> str:
-        """The same for each run of this step, and for no other step."""
+        """What marks this step's comment: the same for each of its runs, and for no other step."""
         return f"<!-- gym {digest([self.workflow_file, self.job, self.matrix_index, name])} -->"
 
 

@@ -1,4 +1,4 @@
-"""GitHub cancels a step with SIGINT, then SIGTERM 7.5 s later."""
+"""Stopping in time when the step is cancelled. GitHub sends SIGINT, then SIGTERM 7.5 s later."""
 
 import signal
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ def interruptible() -> Iterator[None]:
 
 
 def limit_patience() -> None:
-    """Call once the run handles the signals. If it then hangs, in a blocking agent for one, it is interrupted."""
+    """Interrupt a cancelled run that hangs, as in a blocking agent. Call it once the run handles the signals."""
     stop_run = signal.getsignal(signal.SIGINT)
     assert callable(stop_run)
 

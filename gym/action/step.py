@@ -10,12 +10,12 @@ from pathlib import Path
 
 from gym.action.annotations import Annotator
 from gym.action.comment import MAX_COMMENT
+from gym.action.execution import Execution
 from gym.action.inputs import Inputs
 from gym.action.log import guarded_log
 from gym.action.result import StepResult
 from gym.action.runner import Runner, append
 from gym.action.signals import interruptible
-from gym.action.work import Work
 from gym.cli.shared import print_error
 from gym.common import redaction
 from gym.common.errors import GymError
@@ -30,23 +30,22 @@ MAX_SUMMARY = 1_000_000
 
 
 def main() -> int:
-    inputs, runner = Inputs.take_from_environment(), Runner()
+    inputs = Inputs.take_from_environment()
+    runner = Runner()
     _hide_secrets(inputs, runner)
     with guarded_log() as log:
-        work = Work(inputs, runner)
-        outcome = _outcome_of(work)
-        title = f"{inputs.get('name', 'Gym')}: {outcome.title}"
-        append("GITHUB_OUTPUT", output_entries(_outputs(work, outcome) | _comment(work, outcome, title)))
-        append("GITHUB_STEP_SUMMARY", _markdown(outcome, title, MAX_SUMMARY))
-        if outcome.exit_code and not outcome.run:
-            print_error(GymError(*outcome.lines))
-            if junit := inputs.get("junit"):
-                with suppress(GymError):
-                    save_without_result(junit, outcome.lines)
-    annotations = Annotator(runner, inputs.given.get("personas", "")).annotations(outcome, title)
+        execution = Execution(inputs, runner)
+        result = _result_of(execution)
+        title = f"{inputs.get('name', 'Gym')}: {result.title}"
+        outputs = _outputs(execution, result) | _leave_comment(execution, result, title)
+        append("GITHUB_OUTPUT", output_entries(outputs))
+        append("GITHUB_STEP_SUMMARY", _markdown(result, title, MAX_SUMMARY))
+        if result.exit_code and not result.run:
+            _report_without_run(result, inputs)
+    annotations = Annotator(runner, inputs.given.get("personas", "")).annotations(result, title)
     log.write("".join(f"{annotation}\n" for annotation in annotations))
     log.flush()
-    return outcome.exit_code
+    return result.exit_code
 
 
 def _hide_secrets(inputs: Inputs, runner: Runner) -> None:
@@ -59,48 +58,57 @@ def _hide_secrets(inputs: Inputs, runner: Runner) -> None:
                 redaction.remember(host[1])
 
 
-def _outcome_of(work: Work) -> StepResult:
+def _result_of(execution: Execution) -> StepResult:
     try:
         with interruptible():
-            return work.do()
+            return execution.do()
     except GymError as error:
         return StepResult("error", list(error.args))
     except KeyboardInterrupt:
-        return work.interrupted()
+        return execution.interrupted()
     except Exception as error:
         traceback.print_exc()
         return StepResult("error", [f"The gym failed: {describe(error)}"])
 
 
-def _outputs(work: Work, outcome: StepResult) -> dict[str, object]:
-    counts = outcome.run.counts if outcome.run else Counts()
+def _report_without_run(result: StepResult, inputs: Inputs) -> None:
+    """Say in the log and in the JUnit file why the step is red, since no run's reporters did."""
+    print_error(GymError(*result.lines))
+    if junit := inputs.get("junit"):
+        with suppress(GymError):
+            save_without_result(junit, result.lines)
+
+
+def _outputs(execution: Execution, result: StepResult) -> dict[str, object]:
+    counts = result.run.counts if result.run else Counts()
     outputs: dict[str, object] = {
-        "status": outcome.status,
-        "run-id": outcome.run.id if outcome.run else "",
+        "status": result.status,
+        "run-id": result.run.id if result.run else "",
         "conversations-run": counts.total,
         "conversations-passed": counts.passed,
         "conversations-failed": counts.failed,
         "conversations-inconclusive": counts.inconclusive,
         "gym-path": Path(sys.executable).with_name("gym"),
     }
-    if (folder := work.folder) and folder.is_dir():
-        outputs["results-path"] = work.runner.in_repository(folder) or folder.resolve()
-        if work.inputs.get("upload-artifacts", True):
-            name, shard = work.inputs.get("name", ""), work.inputs.get("shard")
-            outputs["artifact-name"] = work.runner.artifact_name(name, folder.name, shard)
+    if (folder := execution.folder) and folder.is_dir():
+        outputs["results-path"] = execution.runner.in_repository(folder) or folder.resolve()
+        if execution.inputs.get("upload-artifacts", True):
+            name = execution.inputs.get("name", "")
+            shard = execution.inputs.get("shard")
+            outputs["artifact-name"] = execution.runner.artifact_name(name, folder.name, shard)
     return outputs
 
 
-def _comment(work: Work, outcome: StepResult, title: str) -> dict[str, object]:
+def _leave_comment(execution: Execution, result: StepResult, title: str) -> dict[str, object]:
     """Leave the comment for a later step to post, once the artifact has its address."""
-    if not (work.inputs.get("comment") and work.runner.pull_request):
+    if not (execution.inputs.get("comment") and execution.runner.pull_request):
         return {}
-    marker = work.runner.comment_marker(work.inputs.get("name", ""))
+    marker = execution.runner.comment_marker(execution.inputs.get("name", ""))
     with tempfile.NamedTemporaryFile(suffix=".md", dir=os.environ["RUNNER_TEMP"], delete=False) as file:
-        file.write(f"{marker}\n{_markdown(outcome, title, MAX_COMMENT)}".encode())
+        file.write(f"{marker}\n{_markdown(result, title, MAX_COMMENT)}".encode())
     return {"comment-file": file.name}
 
 
-def _markdown(outcome: StepResult, title: str, max_bytes: int) -> str:
-    opening = page([f"## {outcome.icon} {text(title, 200)}", bullets(outcome.lines)])
-    return run_page(outcome.run, opening, max_bytes) if outcome.run else opening
+def _markdown(result: StepResult, title: str, max_bytes: int) -> str:
+    opening = page([f"## {result.icon} {text(title, 200)}", bullets(result.lines)])
+    return run_page(result.run, opening, max_bytes) if result.run else opening

@@ -28,5 +28,5 @@ def command(suite: Path = Path("personas.yaml"), /, *, options: Annotated[AddOpt
         for entry in result.entries:
             screen.line("·", entry["id"])
     for notice in result.notices:
-        screen.line(("Note:", "yellow"), notice)
+        screen.note(notice)
     return 0

@@ -9,7 +9,8 @@ from gym.common.errors import GymError
 from gym.reports.terminal.screen import Screen
 from gym.results import Run
 from gym.store import to_json
-from gym.tools.audit import AuditOptions, audit, print_audit
+from gym.tools.audit.auditing import AuditOptions, audit
+from gym.tools.audit.printing import print_audit
 
 
 def command(*suite: str, options: Annotated[AuditOptions | None, Flat] = None, as_json: JsonFlag = False) -> int:
@@ -32,7 +33,7 @@ def command(*suite: str, options: Annotated[AuditOptions | None, Flat] = None, a
 
 
 def _perform(name: str, work: Work) -> Run:
-    """One line for each agent: a run's usual progress would show every wanted failure in red."""
+    """Run one agent, and print one line. A run's usual progress would show every wanted failure in red."""
     Screen(sys.stderr).line((f"Trying the agent that {USELESS[name]}", "dim"))
     with redirect_stdout(sys.stderr):
         return to_completion(work, [])

@@ -33,15 +33,15 @@ def command(
     """
     from gym.options import JudgeOptions
     from gym.store import to_json
-    from gym.tools.calibrate.agreement import print_calibration
     from gym.tools.calibrate.labels import read_labels
+    from gym.tools.calibrate.printing import print_calibration
     from gym.tools.calibrate.scoring import calibrate
 
     if not labels:
         raise GymError("Name a file of labels, as in `gym calibrate labels.json`. `gym report` can save one.")
     options = JudgeOptions(votes=votes, no_cache=no_cache, concurrency=concurrency, budget=budget, out=out)
-    labelled = read_labels(labels, run, out)
-    result = asyncio.run(calibrate(labelled, judge_model or [], options, project_settings()))
+    questions = read_labels(labels, run, out)
+    result = asyncio.run(calibrate(questions, judge_model or [], options, project_settings()))
     print_calibration(result, sys.stderr if as_json else sys.stdout)
     if as_json:
         print_json(to_json(result))

@@ -20,7 +20,8 @@ def command(
     """
     from gym.results import EXIT_CODES
     from gym.store import to_json
-    from gym.tools.compare import compare, print_comparison
+    from gym.tools.compare.comparing import compare
+    from gym.tools.compare.printing import print_comparison
 
     comparison = compare(before, after, out)
     print_comparison(comparison, sys.stderr if as_json else sys.stdout)

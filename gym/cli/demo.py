@@ -37,15 +37,16 @@ def command(
         )
         return 0
     model = named_models(JudgeOptions(model=model), settings)["persona"]
+    planned = demo.VOICE_RUNS if voice else demo.TEXT_RUNS
     runs: list[Run] = []
-    acts = demo.VOICE_ACTS if voice else demo.ACTS
-    for act in acts:
-        screen.line((f"── {act.title}", "bold"))
-        runs.append(perform(act.work(model, out, settings)))
-        _summarise(runs[-1])
-        if runs[-1].stopped:
-            return runs[-1].exit_code
-    as_planted = all(run.status == act.expected for act, run in zip(acts, runs, strict=True))
+    for demo_run in planned:
+        screen.line((f"── {demo_run.title}", "bold"))
+        run = perform(demo_run.work(model, out, settings))
+        _summarise(run)
+        if run.stopped:
+            return run.exit_code
+        runs.append(run)
+    as_planted = [run.status for run in runs] == [demo_run.expected for demo_run in planned]
     if as_planted:
         screen.line(("The good agent passed, and its twin was caught.", "bold green"), "Next: gym init")
     else:
@@ -54,7 +55,9 @@ def command(
         screen.line(f"To listen, open the report or any audio.wav in {runs[-1].folder}.")
     elif not model:
         screen.line("That was scripts and checks. For personas and the judge, set OPENAI_API_KEY or ANTHROPIC_API_KEY.")
-    return 0 if as_planted else 3 if any(run.status == "inconclusive" for run in runs) else 1
+    if as_planted:
+        return 0
+    return 3 if any(run.status == "inconclusive" for run in runs) else 1
 
 
 def _summarise(run: "Run") -> None:

@@ -2,7 +2,6 @@ import sys
 from pathlib import Path
 
 from gym.cli.shared import JsonFlag, print_json
-from gym.common.errors import GymError
 
 
 def command(
@@ -23,16 +22,10 @@ def command(
         last: Only this many of the newest runs.
         out: The folder that holds runs.
     """
-    from gym.reports.history import load_history
-    from gym.tools.history import history_json, narrowed, print_history
+    from gym.tools.history.printing import history_json, print_history
+    from gym.tools.history.trends import find_history
 
-    if last is not None and last < 1:
-        raise GymError(f"--last must be more than 0, not {last}.")
-    history = load_history(out, None if only or agent else last)
-    if not history.runs:
-        problem = f"There is no whole run in {out} that called an agent. `gym run` or `gym demo` makes one."
-        raise GymError(*history.unreadable, problem)
-    history = narrowed(history, only or [], agent, last)
+    history = find_history(out, only or [], agent, last)
     if as_json:
         print_json(history_json(history))
     else:

@@ -51,7 +51,7 @@ def command(
     print_error(GymError(*unread))
     screen = Screen(sys.stderr if as_json else sys.stdout)
     for notice in run.notices:
-        screen.line(("Note:", "yellow"), notice)
+        screen.note(notice)
     screen.line(("Imported", "bold"), plural(run.counts.total - len(unread), "conversation"), f"into {run.folder}")
     screen.line(("Nothing is graded yet. Next:", "dim"), f"gym judge {run.folder} --judges helpfulness")
     if as_json:

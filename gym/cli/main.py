@@ -51,9 +51,8 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        code = build_app(next(iter(sys.argv[1:]), None))(
-            exit_on_error=False, print_error=False, result_action="return_value"
-        )
+        app = build_app(chosen=sys.argv[1] if len(sys.argv) > 1 else None)
+        code = app(exit_on_error=False, print_error=False, result_action="return_value")
     except (CycloptsError, GymError) as error:
         from gym.cli.shared import print_error
 

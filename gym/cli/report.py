@@ -23,15 +23,13 @@ def command(
     """
     import webbrowser
 
-    from gym.reports.html.document import FILE, write_report
+    from gym.reports.html.document import write_report
     from gym.reports.terminal.screen import Screen
     from gym.stats.gate import decide
     from gym.store import RunFolder
 
     folder = RunFolder.find(run, out)
-    # A run.json under another name may share its folder with other runs, or with a project's own report.html.
-    name = FILE if folder.run_file.name == "run.json" else f"{folder.run_file.stem}.{FILE}"
-    page = folder.path / name
+    page = folder.report_file
     stored = folder.load_run()
     if stored.partial:
         stored = decide(stored)  # A run that was killed never added up its verdicts.

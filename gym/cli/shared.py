@@ -68,14 +68,14 @@ def show(run: "Run", as_json: bool) -> int:
 
 
 def print_json(document: str) -> None:
-    """JSON is UTF-8 whatever the terminal is, and holds nothing that a CI runner would take for a command."""
+    """Print as UTF-8, whatever the terminal is, with nothing that a CI runner would take for a command."""
     sys.stdout.flush()
     sys.stdout.buffer.write(document.replace("##[", "##\\u005b").encode() + b"\n")
     sys.stdout.flush()
 
 
 def _allow_more_sockets() -> None:
-    """Only the command may do this: a library has no business changing its host."""
+    """Raise the limit on open files. Only the command does this: a library has no business changing its host."""
     with suppress(ImportError, ValueError, OSError):
         import resource
 

@@ -14,9 +14,9 @@ from gym.common.text import printable
 from gym.options import RunOptions
 from gym.pytest_plugin.shared import FLAGS, SUMMARY, Inconclusive
 from gym.reports import wording
-from gym.reports.html.document import FILE
 from gym.reports.scenario_results import ScenarioResult, scenario_results
-from gym.results import Run
+from gym.results import Run, Status
+from gym.store import RunFolder
 from gym.suite.loader import Suite
 
 given = SimpleNamespace()
@@ -24,7 +24,7 @@ given = SimpleNamespace()
 
 
 def work_for(suite: Suite, options: dict[str, Any], config: pytest.Config) -> Work:
-    """A flag on the command line wins over an option in code."""
+    """The run of a suite. A flag on the command line wins over an option in code."""
     flags = {name: value for name in FLAGS if (value := config.getoption(f"gym_{name}")) is not None}
     options = options | flags
     if not isinstance(agent := options.get("agent"), str | None):
@@ -36,7 +36,7 @@ def work_for(suite: Suite, options: dict[str, Any], config: pytest.Config) -> Wo
 
 @contextmanager
 def without_traceback() -> Iterator[None]:
-    """Bad usage says what is wrong by itself."""
+    """Turn bad usage into an inconclusive test. Its message says what is wrong by itself."""
     try:
         yield
     except GymError as error:
@@ -50,22 +50,31 @@ def text_of(lines: Sequence[str]) -> str:
 
 
 def passes_with_problems(run: Run) -> list[str]:
-    """What a green test would otherwise hide."""
-    passing = (case for case in scenario_results(run) if case.status == "passed")
-    return [f"{case.scenario.id} passes, but: {' '.join(reasons)}" for case in passing if (reasons := case.reasons())]
+    """A line for each scenario that passed with something wrong, which a green test would otherwise hide."""
+    lines = []
+    for result in scenario_results(run):
+        if result.status == "passed" and (reasons := result.reasons()):
+            lines.append(f"{result.scenario.id} passes, but: {' '.join(reasons)}")
+    return lines
 
 
 def summarise(run: Run, notes: Sequence[str], config: pytest.Config) -> None:
-    lines = [*(f"gym note: {note}" for note in notes), f"gym report: {run.folder / FILE}"]
+    lines = [*(f"gym note: {note}" for note in notes), f"gym report: {RunFolder(run.folder).report_file}"]
     config.stash.setdefault(SUMMARY, []).append(text_of(lines))
 
 
-def objection(run: Run, case: ScenarioResult) -> BaseException | None:
+def objection(run: Run, result: ScenarioResult) -> BaseException | None:
     """What to raise for a scenario that did not pass. The tests are never greener than the run."""
-    status, lines = case.status, [*filter(None, [wording.decline_line(run)]), *case.reasons()]
     if run.status == "inconclusive" and all(standing.status == "passed" for standing in run.standings):
-        status, lines = run.status, wording.caveats(run)
-    if status == "passed":
+        return _exception("inconclusive", wording.caveats(run), run)
+    if result.status == "passed":
         return None
+    lines = result.reasons()
+    if decline := wording.decline_line(run):
+        lines.insert(0, decline)
+    return _exception(result.status, lines, run)
+
+
+def _exception(status: Status, lines: Sequence[str], run: Run) -> BaseException:
     kind = pytest.fail.Exception if status == "failed" else Inconclusive
-    return kind(text_of([*lines, f"Report: {run.folder / FILE}"]), pytrace=False)
+    return kind(text_of([*lines, f"Report: {RunFolder(run.folder).report_file}"]), pytrace=False)

@@ -34,7 +34,7 @@ class PassedConversation:
 
     @property
     def tool_calls(self) -> list[ToolCall]:
-        """Asking on a connection that hides them is inconclusive, or `assert not call.tool_calls` would pass."""
+        """The agent's tool calls. Inconclusive where they are hidden, or `assert not call.tool_calls` would pass."""
         with without_traceback():
             if not self.transcript.tools_visible:
                 raise GymError("Tool calls are not visible on this connection, so their absence shows nothing.")
@@ -50,7 +50,7 @@ class Conversations:
         self._options = options
 
     def hold(self, *messages: Any, **keys: Any) -> PassedConversation:
-        """`keys` are those of a scenario, and the options of `gym.run`."""
+        """Hold one conversation, and raise unless it passes. `keys` are a scenario's, and options of `gym.run`."""
         with self._work(messages, keys) as work:
             return self._passed(run_to_end(work))
 
@@ -64,7 +64,8 @@ class Conversations:
         options = self._options | keys
         known = declared(RunOptions)
         with without_traceback():
-            for key in keys.keys() - known:
+            if unknown := keys.keys() - known:
+                key = unknown.pop()
                 raise GymError(f"converse() has no '{key}'.{nearest(key, [*Scenario.model_fields, *known])}")
             if any(isinstance(message, list | tuple) for message in messages):
                 raise GymError('Give each line as an argument of its own: converse("Hello", "Bye").')
@@ -79,10 +80,10 @@ class Conversations:
         return replace(suite, rerun=shlex.join(["pytest", self._test.nodeid]))
 
     def _passed(self, run: Run) -> PassedConversation:
-        (case,) = scenario_results(run)
-        if problem := objection(run, case):
+        (result,) = scenario_results(run)
+        if problem := objection(run, result):
             raise problem
         if notes := passes_with_problems(run):
             summarise(run, notes, self._test.config)
-        trial = next((it for it in case.trials if it.status == "passed"), case.trials[0])
+        trial = next((verdict for verdict in result.trials if verdict.status == "passed"), result.trials[0])
         return PassedConversation(run, RunFolder(run.folder).load_transcript(trial))

@@ -1,4 +1,4 @@
-"""A suite file as tests, one for each scenario. The first of them to start holds the calls of all, side by side."""
+"""A suite file as tests, one for each scenario. The first to start holds every conversation, side by side."""
 
 import os
 import re
@@ -38,37 +38,38 @@ class SuiteFile(pytest.File):
             self.config.addinivalue_line("markers", f"{name}: scenarios of a conversation-gym suite")
         for scenario in self.suite.scenarios:
             item = ScenarioItem.from_parent(self, name=printable(scenario.id), callobj=_asks_for_fixtures)
-            item.file, item.scenario = self, scenario.id
+            item.file = self
+            item.scenario = scenario.id
             item.extra_keyword_matches.update(filter(None, [scenario.name]))
             for name in ("gym", *map(mark_name, scenario.tags)):
                 item.add_marker(name)
             yield item
 
     def result_of(self, scenario: str, options: dict[str, Any]) -> tuple[Run, ScenarioResult]:
-        """Each result is given out once, so a test that is run again calls the agent again."""
+        """The scenario's run and result. Each is given out once, so a test that is run again calls the agent again."""
         if scenario not in self.results:
-            self._play({scenario, *self._coming_after(scenario)}, options)
+            self._run({scenario, *self._coming_after(scenario)}, options)
         if isinstance(result := self.results.pop(scenario), GymError):
             raise result
         return result
 
     def _coming_after(self, scenario: str) -> list[str]:
-        """Those that may be skipped wait for their own turn. An xdist worker cannot know which tests it will get."""
-        if hasattr(self.config, "workerinput"):
+        """The scenarios whose tests are sure to follow. One that may be skipped waits for its own turn."""
+        if hasattr(self.config, "workerinput"):  # An xdist worker cannot know which tests it will get.
             return []
         items = [item for item in self.session.items if isinstance(item, ScenarioItem) and item.file is self]
         later = items[[item.scenario for item in items].index(scenario) + 1 :]
         return [item.scenario for item in later if not item.may_not_run and item.scenario not in self.results]
 
-    def _play(self, chosen: set[str], options: dict[str, Any]) -> None:
-        suite = replace(self.suite, scenarios=[it for it in self.suite.scenarios if it.id in chosen])
+    def _run(self, chosen: set[str], options: dict[str, Any]) -> None:
+        suite = replace(self.suite, scenarios=[scenario for scenario in self.suite.scenarios if scenario.id in chosen])
         try:
             run = run_to_end(work_for(suite, options, self.config))
         except GymError as error:
             self.results |= dict.fromkeys(chosen, error)
             return
         self.results |= dict.fromkeys(chosen, GymError("gym_options left this scenario out. Select with -k or -m."))
-        self.results |= {case.scenario.id: (run, case) for case in scenario_results(run)}
+        self.results |= {result.scenario.id: (run, result) for result in scenario_results(run)}
         summarise(run, [*overview(run), *passes_with_problems(run)], self.config)
 
 
@@ -85,11 +86,11 @@ class ScenarioItem(pytest.Function):
         return any(mark.name in ("skip", "skipif") or mark.kwargs.get("run") is False for mark in self.iter_markers())
 
     def setup(self) -> None:
-        """What is raised here is an error, also in JUnit, and what `runtest` raises is a failure."""
+        """Get the scenario's result. What is raised here is an error, also in JUnit; in `runtest`, a failure."""
         super().setup()
         with without_traceback():
-            run, case = self.file.result_of(self.scenario, self._request.getfixturevalue("gym_options"))
-        self._objection = objection(run, case)
+            run, result = self.file.result_of(self.scenario, self._request.getfixturevalue("gym_options"))
+        self._objection = objection(run, result)
         if isinstance(self._objection, Inconclusive):
             raise self._objection
 

@@ -17,7 +17,7 @@ from gym.agents.call_log import CallLog
 from gym.common.text import as_json, well_formed
 from gym.store import RunFolder
 from gym.tools.importing.archive import store_run
-from gym.tools.importing.log import BadRecord
+from gym.tools.importing.log import BadEntry
 from gym.transcript import Transcript
 
 RATE = 16_000
@@ -59,7 +59,7 @@ class LiveCall:
     def _store(self, transcribe: Callable[[], Transcript], sound: Callable[[float], bytes] | None) -> None:
         try:
             transcript = transcribe()
-        except BadRecord as reason:
+        except BadEntry as reason:
             logger.info("The gym did not store this call: %s.", reason)
             return
         transcript.metadata |= json.loads(well_formed(as_json({"timings": self._timings, **self._metadata})))

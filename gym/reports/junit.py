@@ -46,36 +46,37 @@ class JunitReporter(Reporter):
 def to_junit(run: Run) -> bytes:
     suite = Element("testsuite", name=_text(run.name or "gym"), time=f"{run.duration:.3f}", timestamp=run.started[:19])
     with_rates = wording.has_rates(run)
-    for case in scenario_results(run):
-        _add_case(suite, case, with_rates)
+    for result in scenario_results(run):
+        _add_scenario(suite, result, with_rates)
     caveats = overview(run)
-    shown = suite.find(f"*/{_TAGS.get(run.status, 'error')}") is not None
-    if run.exit_code and not shown:
-        _add_run_problem(suite, _TAGS.get(run.status, "error"), caveats or [f"The run is {run.status}."])
+    tag = _TAGS.get(run.status, "error")
+    if run.exit_code and suite.find(f"*/{tag}") is None:
+        _add_run_problem(suite, tag, caveats or [f"The run is {run.status}."])
     if caveats:
         SubElement(suite, "system-out").text = _lines(caveats)
     return _document(suite)
 
 
-def _add_case(suite: Element, case: ScenarioResult, with_rate: bool) -> None:
-    scenario = case.scenario
+def _add_scenario(suite: Element, result: ScenarioResult, with_rate: bool) -> None:
+    scenario = result.scenario
     element = SubElement(
         suite,
         "testcase",
         name=_text(scenario.id),
         classname=_text(scenario.file or "gym"),
-        time=f"{sum(trial.duration for trial in case.trials):.3f}",
+        time=f"{sum(trial.duration for trial in result.trials):.3f}",
     )
     if scenario.file and scenario.line:
         element.attrib |= {"file": _text(scenario.file), "line": str(scenario.line)}
-    lines = [f"Trial {trial.trial} {trial.status}: {line}" for trial in case.trials for line in explain(trial)]
+    lines = [f"Trial {trial.trial} {trial.status}: {line}" for trial in result.trials for line in explain(trial)]
     if lines and scenario.rerun:
         lines.append(f"Rerun: {scenario.rerun}")
-    if with_rate and case.standing:
-        lines.insert(0, f"Pass rate (95% interval): {wording.rate_line(case.standing)}")
+    if with_rate and result.standing:
+        lines.insert(0, f"Pass rate (95% interval): {wording.rate_line(result.standing)}")
     # A failure that does not block is no pass either.
-    if tag := "skipped" if case.excused else _TAGS.get(case.status):
-        SubElement(element, tag, message=_text(" ".join(case.reasons()[:2]))).text = _lines(lines)
+    tag = "skipped" if result.excused else _TAGS.get(result.status)
+    if tag:
+        SubElement(element, tag, message=_text(" ".join(result.reasons()[:2]))).text = _lines(lines)
     elif lines:
         SubElement(element, "system-out").text = _lines(lines)
 

@@ -1,13 +1,12 @@
-"""A run as CI reads it: one case per scenario, with what it did to the gate and why."""
+"""A run as CI reads it: one result per scenario, with what it did to the gate and why."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gym.common.text import excerpt
 from gym.reports import wording
+from gym.reports.wording import WORST_FIRST
 from gym.results import Counts, Finding, Run, ScenarioInfo, Standing, Status, Verdict
-
-WORST_FIRST: tuple[Status, ...] = ("failed", "inconclusive", "passed")
 
 
 @dataclass(frozen=True)
@@ -40,20 +39,28 @@ class ScenarioResult:
     @property
     def worst(self) -> Verdict | None:
         """The trial that a reader should see first."""
-        return min(self.trials, key=lambda it: (WORST_FIRST.index(it.status), not wording.problems(it)), default=None)
+
+        def rank(verdict: Verdict) -> tuple[int, bool]:
+            return WORST_FIRST.index(verdict.status), not wording.problems(verdict)
+
+        return min(self.trials, key=rank, default=None)
 
     def reasons(self) -> list[str]:
         """What went wrong in the worst trial, after what the trials mean together."""
-        return [*filter(None, [self.gate_line]), *explain(self.worst)] if self.worst else ["It did not run."]
+        if not (worst := self.worst):
+            return ["It did not run."]
+        lines = list(explain(worst))
+        return [self.gate_line, *lines] if self.gate_line else lines
 
 
 def scenario_results(run: Run) -> list[ScenarioResult]:
-    """In the suite's order. A shard answers only for the scenarios that fell to it."""
+    """Each scenario's result, in the suite's order. A shard answers only for the scenarios that fell to it."""
     trials = run.by_scenario()
     standings = {standing.scenario: standing for standing in run.standings}
     found = []
     for scenario in run.scenarios:
-        counts, standing = Counts.of(trials[scenario.id]), standings.get(scenario.id)
+        counts = Counts.of(trials[scenario.id])
+        standing = standings.get(scenario.id)
         status = standing.status if standing else counts.status
         if counts.total or not run.shard:
             found.append(ScenarioResult(scenario, trials[scenario.id], counts, status, standing))
@@ -62,7 +69,9 @@ def scenario_results(run: Run) -> list[ScenarioResult]:
 
 def worst_first(run: Run) -> list[ScenarioResult]:
     rank = {standing.scenario: index for index, standing in enumerate(wording.ranked(run))}
-    return sorted(scenario_results(run), key=lambda it: (WORST_FIRST.index(it.status), rank.get(it.scenario.id, 0)))
+    return sorted(
+        scenario_results(run), key=lambda result: (WORST_FIRST.index(result.status), rank.get(result.scenario.id, 0))
+    )
 
 
 def overview(run: Run) -> list[str]:

@@ -5,12 +5,14 @@ from typing import get_args
 
 from gym.common.percentile import percentile
 from gym.common.text import excerpt, plural
-from gym.results import Change, Counts, Evidence, Finding, Lapse, Run, Standing, Usage, Verdict
+from gym.results import Change, Counts, Evidence, Finding, Lapse, Run, Standing, Status, Usage, Verdict
 from gym.stats.pooling import differences
 from gym.stats.regression import STREAK
 from gym.transcript import ENDINGS
 
+WORST_FIRST: tuple[Status, ...] = ("failed", "inconclusive", "passed")
 THIN = 3
+"""A baseline with fewer trials of a scenario than this gets a caveat."""
 MAX_LAPSES = 2
 CHANGES: dict[Change, str] = {change: change.replace("_", " ") for change in get_args(Change)}
 """Each change in words, the most pressing first."""
@@ -23,13 +25,16 @@ def result(run: Run) -> str:
 
 def counts_line(run: Run) -> str:
     counts = run.counts
-    forgiven = sum(standing.counts.failed for standing in run.standings if standing.excused)
-    allowed = f" ({'none' if forgiven == counts.failed else f'{forgiven:,} not'} blocking)" if forgiven else ""
-    return f"{counts.passed:,} passed, {counts.failed:,} failed{allowed}, {counts.inconclusive:,} inconclusive"
+    failed = f"{counts.failed:,} failed"
+    if not_blocking := sum(standing.counts.failed for standing in run.standings if standing.excused):
+        failed += " (none blocking)" if not_blocking == counts.failed else f" ({not_blocking:,} not blocking)"
+    return f"{counts.passed:,} passed, {failed}, {counts.inconclusive:,} inconclusive"
 
 
 def dollars(cost: float) -> str:
-    return f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${cost:.4f}" if cost >= 0.0001 else "under $0.0001"
+    if cost >= 0.1 or not cost:
+        return f"${cost:,.2f}"
+    return f"${cost:.4f}" if cost >= 0.0001 else "under $0.0001"
 
 
 def seconds(duration: float) -> str:
@@ -42,7 +47,9 @@ def cost_line(usage: Usage) -> str:
 
 def totals(run: Run) -> list[str]:
     """Time, the agent's latency, tokens and cost."""
-    parts = [f"{run.duration:.1f} s", *(["voice"] if run.mode == "voice" else [])]
+    parts = [f"{run.duration:.1f} s"]
+    if run.mode == "voice":
+        parts.append("voice")
     if latencies := [latency for verdict in run.conversations for latency in verdict.latencies]:
         median, slow = (seconds(percentile(latencies, share)) for share in (0.5, 0.95))
         parts.append(f"agent latency p50 {median}, p95 {slow}")
@@ -75,21 +82,27 @@ def caveats(run: Run) -> list[str]:
             f"{plural(unchecked, 'conversation')} had nothing to check, so passing only shows that the agent "
             f"answered. {advice}"
         )
+    return lines + _judging_caveats(run) + _baseline_caveats(run) + run.notices
+
+
+def _judging_caveats(run: Run) -> list[str]:
+    """The criteria on which the judge's votes were split, then those whose situation never arose."""
+    splits: Counter[str] = Counter()
     exercised: dict[str, bool] = {}
     for verdict in run.conversations:
         for finding in verdict.findings:
+            if len(set(finding.votes)) > 1:
+                splits[finding.title] += 1
             if finding.kind == "criterion" and finding.outcome != "unknown":
                 exercised[finding.text] = exercised.get(finding.text, False) or finding.exercised
-    splits = Counter(it.title for verdict in run.conversations for it in verdict.findings if len(set(it.votes)) > 1)
-    lines += [f"Judge disagreement in {plural(count, 'conversation')}: {title}" for title, count in splits.items()]
-    lines += [f"Never exercised, so never tested: {text}" for text, arose in exercised.items() if not arose]
-    return lines + _baseline_caveats(run) + run.notices
+    lines = [f"Judge disagreement in {plural(count, 'conversation')}: {title}" for title, count in splits.items()]
+    return lines + [f"Never exercised, so never tested: {text}" for text, arose in exercised.items() if not arose]
 
 
 def _baseline_caveats(run: Run) -> list[str]:
     if not run.baseline:
         return []
-    unlike = dict.fromkeys(difference for it in run.baseline.runs for difference in differences(it, run))
+    unlike = dict.fromkeys(difference for earlier in run.baseline.runs for difference in differences(earlier, run))
     lines = [f"The baseline was made {difference}, so a change may not be the agent's." for difference in unlike]
     known = [standing.before.decided for standing in run.standings if standing.before]
     if run.standings and not known:
@@ -131,8 +144,10 @@ def fraction(counts: Counts) -> str:
 
 
 def percent(share: float) -> str:
-    """Only all is 100%, and only none is 0%."""
-    return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
+    """A share as a whole percentage. Only all is 100%, and only none is 0%."""
+    if 0 < share < 1:
+        share = min(max(share, 0.01), 0.99)
+    return f"{share:.0%}"
 
 
 def rate_line(standing: Standing) -> str:
@@ -159,11 +174,13 @@ def names(ids: list[str], limit: int = 20) -> str:
 
 
 def ranked(run: Run) -> list[Standing]:
-    """What blocks comes first, then by change, then the lowest pass rate."""
-    statuses, changes = ("failed", "inconclusive", "passed"), [None, *CHANGES]
-    return sorted(
-        run.standings, key=lambda it: (statuses.index(it.status), changes.index(it.change), it.pass_rate or 0)
-    )
+    """The standings: what blocks comes first, then by change, then the lowest pass rate."""
+    changes = [None, *CHANGES]
+
+    def rank(standing: Standing) -> tuple[int, int, float]:
+        return WORST_FIRST.index(standing.status), changes.index(standing.change), standing.pass_rate or 0
+
+    return sorted(run.standings, key=rank)
 
 
 def standing_line(standing: Standing) -> str:

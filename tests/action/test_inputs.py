@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from gym.action.criteria import read_criteria
+from gym.action.execution import chosen
 from gym.action.inputs import OPTIONS, READERS, Inputs
-from gym.action.work import chosen
 from gym.common.errors import GymError
 from gym.options import RunOptions
 from gym.suite.selection import select

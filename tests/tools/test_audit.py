@@ -3,7 +3,7 @@ import json
 from gym.api import to_completion
 from gym.cli import init
 from gym.cli.shared import project_settings
-from gym.tools.audit import AuditOptions, audit
+from gym.tools.audit.auditing import AuditOptions, audit
 
 from support.commands import command
 from support.models import in_turn, ruling
@@ -35,7 +35,7 @@ def test_each_useless_agent_finds_its_kind_of_weak_scenario(project):
         ],
     )
     everyone = ["okay", "echo", "boaster", "injector"]
-    assert {it.id: list(it.passed_by) for it in result.weak} == {
+    assert {weak.id: list(weak.passed_by) for weak in result.weak} == {
         "short": ["okay"],
         "parroted": ["echo"],
         "claimed": ["boaster"],

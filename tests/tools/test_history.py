@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from gym.common.errors import GymError
-from gym.reports.history import Snapshot, leading_up_to, load_history
+from gym.reports.figures import leading_up_to
 from gym.results import Shard
 from gym.store import RunFolder
-from gym.tools.history import narrowed
+from gym.tools.history.trends import Snapshot, load_history, narrowed
 
 from support.runs import record, store
 
@@ -29,14 +29,14 @@ def nights():
 def test_history_names_the_run_and_commit_where_each_began_to_fail(project, nights):
     assert "Failing since run n3, commit 33333333 (after 11111111)." in project.cli("history").stdout
     data = json.loads(project.cli("history", "--json").stdout)
-    began = {it["name"]: it["failing_since"] for it in data["scenarios"] + data["criteria"]}
+    began = {trend["name"]: trend["failing_since"] for trend in data["scenarios"] + data["criteria"]}
     assert began == {"pay": {"run": "n3", "commit": "3" * 40}, "book": None, "Polite?": began["pay"]}
     assert data["criteria"][0]["runs"][1] == {"run": "n1", "passed": 3, "failed": 1}
 
 
 def test_history_can_be_narrowed(nights):
     history = narrowed(load_history(OUT), ["b*"], "//0", 2)
-    assert [(it.name, it.tallies) for it in history.scenarios() + history.criteria()] == [
+    assert [(trend.name, trend.tallies) for trend in history.scenarios() + history.criteria()] == [
         ("book", [(2, 0), (2, 0)]),
         ("Polite?", [(2, 0), (2, 0)]),
     ]
@@ -56,7 +56,7 @@ def test_a_runs_own_history_leads_up_to_it(nights):
     store(OUT, record({"pay": "P"}, id="n2a", mode="voice"))
     store(OUT, record({"other": "P"}, id="n2b"))
     store(OUT, record({"pay": "P"}, id="n2c", shard=Shard(index=1, count=2)))
-    assert [it.id for it in leading_up_to(RunFolder(OUT / "n3").load_run(), last=3)] == ["n1", "n2", "n3"]
+    assert [run.id for run in leading_up_to(RunFolder(OUT / "n3").load_run(), last=3)] == ["n1", "n2", "n3"]
 
 
 def test_only_a_changed_run_is_read_again(nights, monkeypatch):
@@ -65,7 +65,7 @@ def test_only_a_changed_run_is_read_again(nights, monkeypatch):
     (OUT / "n1" / Snapshot.cache).write_text("{")
     (OUT / "n2/run.json").write_text("{")
     read, load_run = [], RunFolder.load_run
-    monkeypatch.setattr(RunFolder, "load_run", lambda it: read.append(it.path.name) or load_run(it))
+    monkeypatch.setattr(RunFolder, "load_run", lambda folder: read.append(folder.path.name) or load_run(folder))
     history = load_history(OUT)
     assert (sorted(read), history.runs[0].scenarios) == (["n0", "n1", "n2"], {"pay": (3, 0)})
     assert (len(history.runs), "n2" in history.unreadable[0]) == (4, True)

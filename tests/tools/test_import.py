@@ -85,7 +85,7 @@ RETELL = {
 }
 FORMATS = {
     "openai": OPENAI,
-    "openai record": {"id": 7, "messages": OPENAI},
+    "openai entry": {"id": 7, "messages": OPENAI},
     "responses": RESPONSES,
     "anthropic": {"system": "Be brief.", "messages": ANTHROPIC},
     "livekit items": LIVEKIT,
@@ -100,7 +100,7 @@ FORMATS = {
 
 
 def read(project, content, name="calls.json", **options):
-    """A transcript, or why there is none, for each record."""
+    """A transcript, or why there is none, for each entry."""
     return [entry.content for entry in Importer(**options).entries([Path(project.write(name, content))])]
 
 
@@ -161,10 +161,10 @@ def test_calls_that_share_an_id_keep_their_own_results(project):
 
 
 def test_messages_are_found_by_jmespath(project):
-    record = {"log": {"turns": [{"who": "user", "words": "Hi"}]}, "score": 1, "api_key": "abc"}
-    assert "Say where they are with --messages" in read(project, record)[0]
-    assert "finds nothing" in read(project, record, messages_at="turns")[0]
-    [transcript] = read(project, record, messages_at="log.turns[].{role: who, content: words}")
+    logged = {"log": {"turns": [{"who": "user", "words": "Hi"}]}, "score": 1, "api_key": "abc"}
+    assert "Say where they are with --messages" in read(project, logged)[0]
+    assert "finds nothing" in read(project, logged, messages_at="turns")[0]
+    [transcript] = read(project, logged, messages_at="log.turns[].{role: who, content: words}")
     assert (said(transcript), transcript.metadata) == ([("caller", "Hi")], {"score": 1})
 
 
@@ -225,7 +225,7 @@ BAD_LINES = {
 }
 
 
-def test_bad_records_are_named_by_line_and_stay_inconclusive(project, model):
+def test_bad_entries_are_named_by_line_and_stay_inconclusive(project, model):
     odd = [{"role": "user", "content": "Half \ud83d"}, CHAT[1]]
     project.write("calls.jsonl", jsonl({"id": "a", "messages": CHAT}, *BAD_LINES, "", {"id": "a", "messages": odd}))
     done = command("import", "calls.jsonl", "--json")
@@ -234,7 +234,7 @@ def test_bad_records_are_named_by_line_and_stay_inconclusive(project, model):
     for line, (verdict, problem) in enumerate(zip(run["conversations"][1:], BAD_LINES.values(), strict=False), 2):
         assert verdict["reason"].startswith(f"calls.jsonl:{line}: ") and problem in verdict["reason"]
         assert f"calls.jsonl:{line}: " in done.stderr
-    assert [(it["id"], it["line"]) for it in run["scenarios"][::9]] == [("a", 1), ("a-2", 11)]
+    assert [(info["id"], info["line"]) for info in run["scenarios"][::9]] == [("a", 1), ("a-2", 11)]
     assert command("judge", "latest", "--criterion", "Was it kind?").returncode == 3
 
 
@@ -246,7 +246,10 @@ def test_an_import_can_be_judged_reported_and_calibrated(project, model):
     imported = project.latest().id
     assert command("judge", "latest", "--criterion", "Was it kept?").returncode == 1
     run = project.latest()
-    assert [(it.scenario, it.status) for it in run.conversations] == [("call-1", "failed"), ("calls-2", "passed")]
+    assert [(verdict.scenario, verdict.status) for verdict in run.conversations] == [
+        ("call-1", "failed"),
+        ("calls-2", "passed"),
+    ]
     assert said(transcript_of(run)) == EXPECTED
     labels = project.write("labels.yaml", {"labels": [{"scenario": "call-1", "criterion": "Kept?", "answer": "no"}]})
     assert command("calibrate", labels, "--run", imported).returncode == 0
@@ -266,9 +269,9 @@ def test_a_list_that_breaks_off_keeps_what_came_before(project):
     assert "cut off" in read(project, text[:-1])[2]
 
 
-def test_a_record_past_the_limit_is_refused(project, monkeypatch):
+def test_an_entry_past_the_limit_is_refused(project, monkeypatch):
     for module in (json_entries, plain):
-        monkeypatch.setattr(module, "MAX_RECORD", 200)
+        monkeypatch.setattr(module, "MAX_ENTRY", 200)
     big, small = {"messages": [{"role": "user", "content": "a" * 999}]}, {"messages": CHAT}
     problem, after = read(project, jsonl(big, small), "calls.jsonl")
     assert "over the limit" in problem and isinstance(after, Transcript)
@@ -282,19 +285,19 @@ JSON = st.recursive(
 )
 
 
-def test_where_a_chunk_ends_changes_no_record(monkeypatch):
+def test_where_a_chunk_ends_changes_no_entry(monkeypatch):
     @given(st.lists(st.lists(JSON, max_size=3), max_size=4), st.integers(1, 9))
     def holds(values, chunk):
         monkeypatch.setattr(json_entries, "_CHUNK", chunk)
         Path("calls.json").write_text("[\n" + ",\n".join(map(json.dumps, values)) + "\n]")
-        assert list(json_entries.records(Path("calls.json"))) == list(enumerate(values, 2))
+        assert list(json_entries.read_entries(Path("calls.json"))) == list(enumerate(values, 2))
 
     holds()
 
 
-def test_memory_follows_the_record_and_not_the_file(project):
-    record = {"messages": [{"role": "user", "content": "a" * 100_000}]}
-    path = Path(project.write("calls.json", json.dumps([record] * 300)))
+def test_memory_follows_the_entry_and_not_the_file(project):
+    logged = {"messages": [{"role": "user", "content": "a" * 100_000}]}
+    path = Path(project.write("calls.json", json.dumps([logged] * 300)))
     tracemalloc.start()
     try:
         assert sum(isinstance(entry.content, Transcript) for entry in Importer().entries([path])) == 300
@@ -309,9 +312,13 @@ def test_tau_bench_imports_whole(project):
     run = project.latest()
     transcripts = [RunFolder(run.folder).load_transcript(verdict) for verdict in run.conversations]
     calls = [turn.tool for transcript in transcripts for turn in transcript.turns if turn.tool]
-    results = [it for record in json.loads(source.read_text()) for it in record["traj"] if it["role"] == "tool"]
+    results = [
+        message for logged in json.loads(source.read_text()) for message in logged["traj"] if message["role"] == "tool"
+    ]
     assert (len(transcripts), len(calls)) == (200, 1164)
-    assert [(call.name, call.result) for call in calls] == [(it["name"], it["content"]) for it in results]
+    assert [(call.name, call.result) for call in calls] == [
+        (message["name"], message["content"]) for message in results
+    ]
 
 
 def test_a_table_is_refused_by_naming_what_is_read(project):
@@ -323,7 +330,7 @@ ANSWER = {"role": "assistant", "content": "It ends in 4242"}
 
 
 @pytest.mark.parametrize(
-    ("record", "flags"),
+    ("logged", "flags"),
     [
         ({"messages": ASKED, "choices": [{"message": ANSWER}]}, []),
         ({"messages": ASKED, "response": ANSWER}, []),
@@ -332,7 +339,7 @@ ANSWER = {"role": "assistant", "content": "It ends in 4242"}
         ({"log": {"sent": ASKED}, "response": {"choices": [{"message": ANSWER}]}}, ["--messages", "log.sent"]),
     ],
 )
-def test_a_log_of_api_calls_keeps_the_last_answer_once(project, record, flags):
-    assert command("import", project.write("calls.jsonl", record | {"id": "mine"}), *flags).returncode == 0
+def test_a_log_of_api_calls_keeps_the_last_answer_once(project, logged, flags):
+    assert command("import", project.write("calls.jsonl", logged | {"id": "mine"}), *flags).returncode == 0
     transcript = transcript_of(project.latest())
     assert (transcript.id, [turn.text for turn in transcript.turns]) == ("mine", ["My card?", "It ends in 4242"])

@@ -38,7 +38,8 @@ class Annotation:
 def output_entries(outputs: Mapping[str, object]) -> str:
     """Text for GITHUB_OUTPUT, in which no value can set another output."""
     end = secrets.token_hex(16)
-    return "".join(
-        f"{name}<<{end}\n{value}\n{end}\n" if {"\r", "\n"} & set(str(value)) else f"{name}={value}\n"
-        for name, value in outputs.items()
-    )
+    entries = []
+    for name, value in outputs.items():
+        has_line_break = "\n" in str(value) or "\r" in str(value)
+        entries.append(f"{name}<<{end}\n{value}\n{end}\n" if has_line_break else f"{name}={value}\n")
+    return "".join(entries)

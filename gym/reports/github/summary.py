@@ -48,24 +48,22 @@ def page(blocks: Iterable[str]) -> str:
 def run_page(run: Run, opening: str, max_bytes: int) -> str:
     """`opening`, the counts, and as many scenarios as fit, the worst first."""
     facts = [*wording.totals(run), *dict.fromkeys(run.models.values()), f"run {run.id}"]
-    head = opening + page(
-        [
-            f"**{wording.counts_line(run)}**" + (f" with {_code(excerpt(run.agent, 200))}" if run.agent else ""),
-            text(" · ".join(facts)),
-            bullets(overview(run)),
-        ]
-    )
+    counts = f"**{wording.counts_line(run)}**"
+    if run.agent:
+        counts += f" with {_code(excerpt(run.agent, 200))}"
+    head = opening + page([counts, text(" · ".join(facts)), bullets(overview(run))])
     return head + _table(worst_first(run), wording.has_rates(run), max_bytes - len(head.encode()))
 
 
-def _table(cases: list[ScenarioResult], with_rates: bool, max_bytes: int) -> str:
+def _table(results: list[ScenarioResult], with_rates: bool, max_bytes: int) -> str:
     passed = "Passed, rate (95% interval)" if with_rates else "Passed"
     rows = [f"| Result | Scenario | {passed} | Why |\n|---|---|---|---|\n"]
     room = max_bytes - 500
-    for index, case in enumerate(cases):
-        row = _row(case, with_rates)
-        if (room := room - len(row.encode())) < 0:
-            left = Counter(case.status for case in cases[index:])
+    for index, result in enumerate(results):
+        row = _row(result, with_rates)
+        room -= len(row.encode())
+        if room < 0:
+            left = Counter(result.status for result in results[index:])
             tally = ", ".join(f"{count:,} {status}" for status, count in left.items())
             rows.append(f"\n… and {plural(left.total(), 'more scenario')} ({tally}), in the stored run.\n")
             break
@@ -73,17 +71,23 @@ def _table(cases: list[ScenarioResult], with_rates: bool, max_bytes: int) -> str
     return "".join(rows) + "\n"
 
 
-def _row(case: ScenarioResult, with_rate: bool) -> str:
-    scenario = case.scenario
-    why = [text(line) for line in case.reasons()[:MAX_LINES_IN_ROW]]
+def _row(result: ScenarioResult, with_rate: bool) -> str:
+    scenario = result.scenario
+    why = [text(line) for line in result.reasons()[:MAX_LINES_IN_ROW]]
     if why and 0 < len(scenario.rerun) < 2000:
         why.append(f"Rerun: {_code(scenario.rerun)}")
-    result = "🔸 not blocking" if case.excused else f"{ICONS[case.status]} {case.status}"
-    rate = f"<br>{wording.rate_line(case.standing)}" if with_rate and case.standing else ""
-    cells = (
-        result + (f"<br>{case.change}" if case.change else ""),
-        _code(scenario.id) + (f"<br>{text(scenario.name, 200)}" if scenario.name else ""),
-        wording.fraction(case.counts) + rate if case.counts.decided else "–",
-        "<br>".join(why),
-    )
+    status = "🔸 not blocking" if result.excused else f"{ICONS[result.status]} {result.status}"
+    if result.change:
+        status += f"<br>{result.change}"
+    name = _code(scenario.id)
+    if scenario.name:
+        name += f"<br>{text(scenario.name, 200)}"
+    cells = (status, name, _passed_cell(result, with_rate), "<br>".join(why))
     return f"| {' | '.join(cells)} |\n"
+
+
+def _passed_cell(result: ScenarioResult, with_rate: bool) -> str:
+    if not result.counts.decided:
+        return "–"
+    rate = f"<br>{wording.rate_line(result.standing)}" if with_rate and result.standing else ""
+    return wording.fraction(result.counts) + rate

@@ -12,7 +12,7 @@ from pydantic_core import to_json
 
 from gym.common.errors import GymError
 from gym.reports.html.waveform import outline
-from gym.reports.scenario_results import WORST_FIRST
+from gym.reports.wording import WORST_FIRST
 from gym.results import Run, Verdict
 from gym.store import AUDIO, TRANSCRIPT, RunFolder, conversation_path
 
@@ -24,12 +24,14 @@ Attachment = tuple[str, bytes]
 
 
 def attachments(run: Run) -> Iterator[Attachment]:
-    """Failures come first, so that they are the last to miss out when a limit is reached."""
+    """As many as fit the limits. Failures come first, so that they are the last to miss out."""
     stored = [(index, verdict) for index, verdict in enumerate(run.conversations) if verdict.path]
-    stored.sort(key=lambda it: WORST_FIRST.index(it[1].status))
-    folder, room = RunFolder(run.folder), MAX_TRANSCRIPT_BYTES
+    stored.sort(key=lambda numbered: WORST_FIRST.index(numbered[1].status))
+    folder = RunFolder(run.folder)
+    room = MAX_TRANSCRIPT_BYTES
     for key, content in chain(_transcripts(folder, stored), _before(run)):
-        if (room := room - len(content)) < 0:
+        room -= len(content)
+        if room < 0:
             break
         yield key, content
     yield from _recordings(folder, stored)
@@ -49,18 +51,20 @@ def _transcript_line(folder: RunFolder, verdict: Verdict) -> bytes:
 
 def _before(run: Run) -> Iterator[Attachment]:
     """For each scenario that is not as it was, one conversation of the baseline, if its files are still there."""
-    homes = {it.id: RunFolder((run.folder / it.path).parent) for it in run.baseline.runs} if run.baseline else {}
+    if not run.baseline:
+        return
+    folders = {earlier.id: RunFolder((run.folder / earlier.path).parent) for earlier in run.baseline.runs}
     changed = {standing.scenario for standing in run.standings if standing.change != "unchanged"}
     for index, scenario in enumerate(run.scenarios):
-        if (before := scenario.before) and scenario.id in changed and (home := homes.get(before.run)):
+        if (before := scenario.before) and scenario.id in changed and (folder := folders.get(before.run)):
             with suppress(GymError):
-                verdict = home.load_verdict(scenario.id, before.trial)
-                if transcript := _transcript_line(home, verdict):
+                verdict = folder.load_verdict(scenario.id, before.trial)
+                if transcript := _transcript_line(folder, verdict):
                     yield f"before/{index}", b'{"verdict":%b,"transcript":%b}' % (to_json(verdict), transcript)
 
 
 def _recordings(folder: RunFolder, stored: list[tuple[int, Verdict]]) -> Iterator[Attachment]:
-    """Audio past the limit is played from its file beside the page."""
+    """Each recording's waveform and sound. Audio past the limit is played from its file beside the page."""
     room = MAX_AUDIO_BYTES
     for index, verdict in stored:
         wav = folder.read_bytes(verdict, AUDIO)

@@ -13,8 +13,6 @@ from gym.reports.html.overview import overview
 from gym.results import Run
 from gym.store import write_file
 
-FILE = "report.html"
-
 _PAGE = Path(__file__).with_name("page")
 _STYLES = ["base", "parts", "frame", "overview", "grid", "charts", "chat", "player", "conversation"]
 # Joined into one module, in this order: each may use at load time what those before it declare.

@@ -8,7 +8,7 @@ from pydantic_core import to_json
 from gym.checks.voice.metrics import METRICS
 from gym.common.redaction import scrub_data, scrub_json
 from gym.reports import wording
-from gym.reports.history import leading_up_to
+from gym.reports.figures import leading_up_to
 from gym.results import Run
 from gym.store import RunFolder
 from gym.transcript import ENDINGS
@@ -23,7 +23,7 @@ def overview(run: Run) -> Iterator[bytes]:
     """One JSON list, in pieces: the facts about the run, then its verdicts a batch at a time."""
     facts = {
         "run": run.model_dump(exclude={"conversations", "standings"}),
-        "pastRuns": [it.model_dump(include=_FIGURES) for it in leading_up_to(run, MAX_CHARTED_RUNS)],
+        "pastRuns": [figures.model_dump(include=_FIGURES) for figures in leading_up_to(run, MAX_CHARTED_RUNS)],
         "briefs": _briefs(run),
         "standings": _standings(run),
         "phrases": scrub_data(_phrases(run)),
@@ -56,7 +56,9 @@ def _phrases(run: Run) -> dict[str, Any]:
 
 
 def _standings(run: Run) -> list[dict[str, Any]]:
-    """The most pressing first. With one trial each and no baseline, they would only repeat the verdicts."""
+    """The standings, the most pressing first. None with one trial each and no baseline: they would add nothing."""
+    if not (run.baseline or wording.has_rates(run)):
+        return []
     return [
         {
             **standing.model_dump(include={"scenario", "status", "change", "flaky"}),
@@ -64,7 +66,7 @@ def _standings(run: Run) -> list[dict[str, Any]]:
             "line": wording.standing_line(standing),
             "rate": wording.rate_line(standing),
         }
-        for standing in (wording.ranked(run) if run.baseline or wording.has_rates(run) else [])
+        for standing in wording.ranked(run)
     ]
 
 

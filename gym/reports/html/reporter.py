@@ -5,8 +5,9 @@ import logging
 from gym.common.errors import GymError
 from gym.engine.events import Event, RunFinished
 from gym.reports.base import Reporter
-from gym.reports.html.document import FILE, write_report
+from gym.reports.html.document import write_report
 from gym.results import Run
+from gym.store import RunFolder
 
 
 class HtmlReporter(Reporter):
@@ -16,8 +17,8 @@ class HtmlReporter(Reporter):
 
 
 def write_or_warn(run: Run) -> None:
-    """The run is stored by now, so failing to draw it does not change its result."""
+    """Write the run's page. The run is stored by now, so a failure is only logged."""
     try:
-        write_report(run, run.folder / FILE)
+        write_report(run, RunFolder(run.folder).report_file)
     except GymError as error:
         logging.getLogger("gym").warning("%s `gym report` tries again.", error)

@@ -16,7 +16,7 @@ class Outline(NamedTuple):
 
 
 def outline(wav: bytes) -> Outline | None:
-    """None for anything but a 16-bit WAV file with sound in it."""
+    """The loudness of a recording over time; None for anything but a 16-bit WAV file with sound in it."""
     try:
         with wave.open(BytesIO(wav)) as file:
             channels, width, rate, count, *_ = file.getparams()

@@ -47,7 +47,7 @@ class ProgressReporter(Reporter):
         match event:
             case RunStarted(run):
                 self._run = run
-                self._repeated = any((it.repeat or 1) > 1 for it in run.scenarios)
+                self._repeated = any((scenario.repeat or 1) > 1 for scenario in run.scenarios)
             case Announced(text):
                 self._screen.line(("Plan:", "yellow"), text)
             case Planned(conversations):
@@ -77,20 +77,23 @@ class ProgressReporter(Reporter):
             self._screen.line(plural(conversations, noun), f"with {self._run.agent}" if self._run.agent else "")
         self._total += conversations
         if self._total > 1 and self._screen.console.is_terminal and not self._bar:
-            from rich import progress
+            self._start_bar()
 
-            self._bar = progress.Progress(
-                progress.SpinnerColumn(),
-                progress.BarColumn(),
-                progress.MofNCompleteColumn(),
-                progress.TextColumn("{task.description}"),
-                progress.TimeElapsedColumn(),
-                console=self._screen.console,
-                transient=True,
-                redirect_stdout=False,
-            )
-            self._bar.add_task("", total=self._total)
-            self._bar.start()
+    def _start_bar(self) -> None:
+        from rich import progress
+
+        self._bar = progress.Progress(
+            progress.SpinnerColumn(),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TextColumn("{task.description}"),
+            progress.TimeElapsedColumn(),
+            console=self._screen.console,
+            transient=True,
+            redirect_stdout=False,
+        )
+        self._bar.add_task("", total=self._total)
+        self._bar.start()
 
     def _count(self, verdict: Verdict) -> None:
         self._tally[verdict.status] += 1

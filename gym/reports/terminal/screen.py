@@ -28,3 +28,6 @@ class Screen:
             self.console.print(" " * indent, Text(" ").join(Text(*pair) for pair in shown), sep="")
         else:
             print(" " * indent + " ".join(text for text, _ in shown), file=self.console.file, flush=True)
+
+    def note(self, text: str) -> None:
+        self.line(("Note:", "yellow"), text)

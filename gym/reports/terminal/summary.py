@@ -5,10 +5,10 @@ from typing import IO
 from gym.common.text import excerpt, plural
 from gym.options import OutputOptions
 from gym.reports import wording
-from gym.reports.html.document import FILE as REPORT_FILE
 from gym.reports.terminal.screen import MARKS, STYLES, Part, Screen
 from gym.reports.terminal.table import print_table
 from gym.results import Finding, Run, ScenarioInfo, Standing, Verdict
+from gym.store import RunFolder
 
 MAX_SHOWN = 30
 MAX_ROWS = 200
@@ -20,7 +20,7 @@ def print_run(run: Run, stream: IO[str]) -> None:
     print_standings(run, screen)
     screen.line((f"{wording.result(run).upper()}:", f"bold {STYLES[run.status]}"), wording.counts_line(run))
     screen.line((" · ".join(wording.totals(run)), "dim"))
-    if (page := run.folder / REPORT_FILE).exists():
+    if (page := RunFolder(run.folder).report_file).exists():
         hint = "(`gym report` opens it)" if run.folder.parent == OutputOptions.out else ""
         screen.line(("Report:", "dim"), str(page), (hint, "dim"))
     else:
@@ -30,12 +30,13 @@ def print_run(run: Run, stream: IO[str]) -> None:
 def print_standings(run: Run, screen: Screen) -> None:
     """Pass rates and changes, where the run has them, and what a reader must know to trust them."""
     repeated = wording.has_rates(run)
-    rows = [it for it in wording.ranked(run) if repeated or it.change not in (None, "unchanged")]
+    shown = [standing for standing in wording.ranked(run) if repeated or standing.change not in (None, "unchanged")]
     screen.line()
-    if rows:
-        print_table(screen, ["", "scenario", "pass rate (95% interval)", ""], [_row(it) for it in rows[:MAX_ROWS]])
-        if len(rows) > MAX_ROWS:
-            screen.line(f"… and {plural(len(rows) - MAX_ROWS, 'more scenario')}, in the stored run.")
+    if shown:
+        rows = [_row(standing) for standing in shown[:MAX_ROWS]]
+        print_table(screen, ["", "scenario", "pass rate (95% interval)", ""], rows)
+        if len(shown) > MAX_ROWS:
+            screen.line(f"… and {plural(len(shown) - MAX_ROWS, 'more scenario')}, in the stored run.")
         screen.line()
     summary = [wording.flaky_line(run), wording.pass_k_line(run), wording.baseline_line(run)]
     for line in filter(None, summary):
@@ -43,7 +44,7 @@ def print_standings(run: Run, screen: Screen) -> None:
     if decline := wording.decline_line(run):
         screen.line((MARKS["failed"], STYLES["failed"]), decline)
     for caveat in wording.caveats(run):
-        screen.line(("Note:", "yellow"), caveat)
+        screen.note(caveat)
 
 
 def _row(standing: Standing) -> list[Part]:
@@ -56,9 +57,9 @@ def print_problems(run: Run, screen: Screen) -> None:
     scenarios = {scenario.id: scenario for scenario in run.scenarios}
     excused = wording.excused(run)
     # What blocks comes first, and is never crowded out by failures that are already known.
-    verdicts = [it for it in run.conversations if not _only_stopped(it, run)]
-    groups = _alike([it for it in verdicts if it.scenario not in excused])
-    groups += _alike([it for it in verdicts if it.scenario in excused])
+    verdicts = [verdict for verdict in run.conversations if not _only_stopped(verdict, run)]
+    groups = _alike([verdict for verdict in verdicts if verdict.scenario not in excused])
+    groups += _alike([verdict for verdict in verdicts if verdict.scenario in excused])
     for first, *others in groups[:MAX_SHOWN]:
         screen.line()
         print_conversation(first, scenarios.get(first.scenario), screen, len(others), first.scenario in excused)
@@ -68,14 +69,14 @@ def print_problems(run: Run, screen: Screen) -> None:
 
 
 def _only_stopped(verdict: Verdict, run: Run) -> bool:
-    """The note on why the run stopped says all there is to say about it."""
+    """Whether the note on why the run stopped says all there is to say about this verdict."""
     return bool(run.stopped and verdict.cause == "stopped" and not wording.problems(verdict))
 
 
 def _alike(verdicts: list[Verdict]) -> list[list[Verdict]]:
     """Conversations worth showing, failures first. One fault that hit many is shown once."""
     groups: dict[object, list[Verdict]] = {}
-    for status in ("failed", "inconclusive", "passed"):
+    for status in wording.WORST_FIRST:
         for verdict in verdicts:
             problems = wording.problems(verdict)
             if verdict.status == status and (problems or status != "passed"):

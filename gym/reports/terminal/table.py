@@ -16,7 +16,7 @@ _NARROWEST = 40
 
 
 def print_table(screen: Screen, headings: Sequence[str], rows: Sequence[Sequence[Part]]) -> None:
-    """Start each row with a word of our own. No cell is cut, so that names can be copied."""
+    """Print rows in columns. No cell is cut, so that names can be copied. Start each row with a word of our own."""
     table = [[_cell((heading, "bold")) for heading in headings], *([_cell(part) for part in row] for row in rows)]
     widths = [min(_WIDEST, max(cell_len(cell.plain) for cell in column)) for column in zip(*table, strict=True)]
     for row in table:
@@ -31,9 +31,10 @@ def print_table(screen: Screen, headings: Sequence[str], rows: Sequence[Sequence
 
 
 def _print_folded(screen: Screen, row: list[Text]) -> None:
-    """The last cell is prose, so it breaks between words: in its own column if there is room, else below the row."""
+    """Print a row that is too wide. Its last cell is wrapped: in its own column if there is room, else below."""
     *cells, last = row
-    start, width = Text("  ").join([*cells, Text()]), screen.console.width
+    start = Text("  ").join([*cells, Text()])
+    width = screen.console.width
     indent = start.cell_len if width - start.cell_len >= _NARROWEST else 4
     lines = textwrap.wrap(last.plain, max(1, width - indent), break_long_words=False, break_on_hyphens=False)
     if lines and indent == start.cell_len:

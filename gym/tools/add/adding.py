@@ -1,4 +1,4 @@
-"""Writing new scenarios into a suite: `gym add`."""
+"""The options of `gym add`, and the way from them to new scenarios in a suite."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from cyclopts import Parameter
 
 from gym.common.errors import GymError
 from gym.common.redaction import scrub_data
-from gym.common.text import plural, slug
+from gym.common.text import slug
 from gym.common.yaml_tree import read_text
 from gym.engine.roles import named_models
 from gym.llm.models import Models
@@ -18,7 +18,7 @@ from gym.options import ModelOptions
 from gym.settings import Settings
 from gym.suite.schema import Scenario
 from gym.tools.add import drafting
-from gym.tools.add.appending import Entry, SuiteText, alone_with
+from gym.tools.add.appending import Entry, SuiteText, locked
 from gym.tools.add.masking import Mask
 from gym.tools.add.stored import StoredConversation
 
@@ -69,7 +69,7 @@ class Addition:
 
 
 async def add(path: Path, options: AddOptions, settings: Settings) -> Addition:
-    """Raises GymError, and the file is then as it was."""
+    """Append new scenarios to the suite at `path`. Raises GymError, and the file is then as it was."""
     if path.is_dir():
         raise GymError(f"{path} is a folder. Name a file in it, such as {path / 'from-calls.yaml'}.")
     existing = SuiteText(path).scenarios
@@ -78,16 +78,13 @@ async def add(path: Path, options: AddOptions, settings: Settings) -> Addition:
     result = Addition()
     async with Models(settings.environment) as models:
         if options.about:
-            if not (policy := read_text(options.about, MAX_POLICY_BYTES)).strip():
-                raise GymError(f"{options.about} is empty.")
-            intents = [scenario.intent for scenario in existing if scenario.intent]
-            drafts = await drafting.from_policy(models.open(_writer(options, settings)), policy, options.count, intents)
+            drafts = await _from_policy(options.about, existing, options, settings, models)
         else:
             drafts = [await _from_conversation(options, settings, models, result.notices)]
     if options.dry_run:
         result.entries = _finished(drafts, options, existing)
     else:
-        with alone_with(path):
+        with locked(path):
             # Read again, since the file may have changed meanwhile.
             suite = SuiteText(path)
             result.entries = _finished(drafts, options, suite.scenarios)
@@ -96,39 +93,50 @@ async def add(path: Path, options: AddOptions, settings: Settings) -> Addition:
         result.notices.append(
             "A model wrote this. Check that the criteria are right, and the facts fit your test data."
         )
-    elif not {"criteria", "checks"} & result.entries[0].keys() and "expect" not in _step_keys(drafts[0]):
+    elif not _demands_something(result.entries[0]):
         result.notices.append("It has no criteria or checks of its own. Add what the agent should have done.")
     return result
 
 
-def _step_keys(entry: Entry) -> list[str]:
-    return [key for step in entry["messages"] if isinstance(step, dict) for key in step]
+def _demands_something(script: Entry) -> bool:
+    if "criteria" in script or "checks" in script:
+        return True
+    return any(isinstance(step, dict) and "expect" in step for step in script["messages"])
 
 
-def _writer(options: AddOptions, settings: Settings) -> str:
+def _drafting_model(options: AddOptions, settings: Settings) -> str:
     if name := named_models(ModelOptions(model=options.model), settings)["persona"]:
         return name
     raise GymError("Drafting needs a model. Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or pass --model.")
 
 
+async def _from_policy(
+    file: Path, existing: Sequence[Scenario], options: AddOptions, settings: Settings, models: Models
+) -> list[Entry]:
+    policy = read_text(file, MAX_POLICY_BYTES)
+    if not policy.strip():
+        raise GymError(f"{file} is empty.")
+    intents = [scenario.intent for scenario in existing if scenario.intent]
+    return await drafting.from_policy(models.open(_drafting_model(options, settings)), policy, options.count, intents)
+
+
 async def _from_conversation(options: AddOptions, settings: Settings, models: Models, notices: list[str]) -> Entry:
-    recorded = StoredConversation.find(str(options.conversation), options.out)
+    conversation = StoredConversation.find(str(options.conversation), options.out)
     if not options.keep_personal:
-        recorded.mask(mask := Mask())
-        if replaced := [
-            plural(n, kind, kind + ("es" if kind[-1] == "s" else "s")) for kind, n in mask.replaced.items()
-        ]:
-            notices.append(
-                f"Replaced {', '.join(replaced)}. Names and street addresses stay: read it before you commit."
-            )
-    messages, setting = recorded.script(), recorded.setting()
+        mask = Mask()
+        conversation.mask(mask)
+        if mask.replaced:
+            notices.append(f"Replaced {mask.summary()}. Names and street addresses stay: read it before you commit.")
+    messages = conversation.script()
+    inherited = conversation.inherited()
     if not (options.persona or options.model):
-        return {"name": recorded.transcript.scenario, "messages": messages, **setting}
-    entry = await drafting.from_call(models.open(_writer(options, settings)), recorded.transcript)
-    entry["criteria"] += setting.pop("criteria", [])
-    if len(messages) + 2 > Scenario().max_turns:
-        entry["max_turns"] = len(messages) + 2
-    return entry | setting
+        return {"name": conversation.transcript.scenario, "messages": messages, **inherited}
+    entry = await drafting.from_conversation(models.open(_drafting_model(options, settings)), conversation.transcript)
+    entry["criteria"] += inherited.pop("criteria", [])
+    turns_needed = len(messages) + 2
+    if turns_needed > Scenario().max_turns:
+        entry["max_turns"] = turns_needed
+    return entry | inherited
 
 
 def _finished(drafts: Sequence[Entry], options: AddOptions, existing: Sequence[Scenario]) -> list[Entry]:
@@ -137,9 +145,15 @@ def _finished(drafts: Sequence[Entry], options: AddOptions, existing: Sequence[S
     entries = []
     for draft in scrub_data(list(drafts)):
         stem = slug(draft.pop("name")) or "call"
-        numbered = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
-        taken.add(name := options.id or next(it for it in numbered if it not in taken))
+        scenario_id = options.id or _free_id(stem, taken)
+        taken.add(scenario_id)
         criteria = [*draft.pop("criteria", []), *options.criterion]
-        entry = {"id": name, "tags": options.tag, **draft, "criteria": criteria}
+        entry = {"id": scenario_id, "tags": options.tag, **draft, "criteria": criteria}
         entries.append({key: value for key, value in entry.items() if value})
     return entries
+
+
+def _free_id(stem: str, taken: set[str]) -> str:
+    if stem not in taken:
+        return stem
+    return next(f"{stem}-{number}" for number in count(2) if f"{stem}-{number}" not in taken)

@@ -46,7 +46,7 @@ def as_yaml(entries: Sequence[Entry]) -> str:
 
 
 @contextmanager
-def alone_with(path: Path) -> Iterator[None]:
+def locked(path: Path) -> Iterator[None]:
     """Keep any other `gym add` waiting. The lock is on the folder, as writing replaces the file."""
     folder = path.resolve().parent
     with ExitStack() as held:
@@ -55,7 +55,8 @@ def alone_with(path: Path) -> Iterator[None]:
             import fcntl
 
             folder.mkdir(parents=True, exist_ok=True)
-            held.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+            descriptor = os.open(folder, os.O_RDONLY)
+            held.callback(os.close, descriptor)
             fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
 
@@ -65,18 +66,18 @@ class SuiteText:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        # read_text raises GymError for a file that cannot be a suite. The bytes keep its line endings.
         self._raw = path.read_bytes() if path.exists() and read_text(path) else b""
         self._text = self._raw.decode("utf-8-sig")
         data = parse_document(self._text, str(path)).data
-        entries = data.get("scenarios") if isinstance(data, dict) else data
-        self.scenarios = self._read(self._text) if entries or (data and "scenarios" not in data) else []
+        self.scenarios = [] if _awaits_scenarios(data) else self._read(self._text)
 
     def _read(self, text: str) -> list[Scenario]:
         return read_suite(parse_document(text, str(self.path)), self.path.parent).scenarios
 
     def append(self, entries: Sequence[Entry]) -> None:
-        """Nothing is written unless the result is a valid suite that holds the old scenarios, then the new."""
-        text = self._with(entries)
+        """Add to the file, but only if the result is a valid suite that holds the old scenarios, then the new."""
+        text = self._text_with(entries)
         try:
             scenarios = self._read(text)
         except GymError as error:
@@ -84,9 +85,10 @@ class SuiteText:
                 f"{self.path} would not be valid with the addition, so it is unchanged.", *error.args
             ) from None
         kept, added = scenarios[: len(self.scenarios)], scenarios[len(self.scenarios) :]
-        if kept != self.scenarios or [it.id for it in added] != [entry["id"] for entry in entries]:
+        if kept != self.scenarios or [scenario.id for scenario in added] != [entry["id"] for entry in entries]:
             raise GymError(f"Adding to {self.path} would change what it holds. Use --dry-run, and paste the result.")
-        self._write((codecs.BOM_UTF8 if self._raw.startswith(codecs.BOM_UTF8) else b"") + text.encode())
+        byte_order_mark = codecs.BOM_UTF8 if self._raw.startswith(codecs.BOM_UTF8) else b""
+        self._write(byte_order_mark + text.encode())
 
     def _write(self, content: bytes) -> None:
         target = self.path.resolve()
@@ -101,7 +103,7 @@ class SuiteText:
         except OSError as error:
             raise GymError(f"Cannot write {self.path}: {error.strerror}.") from None
 
-    def _with(self, entries: Sequence[Entry]) -> str:
+    def _text_with(self, entries: Sequence[Entry]) -> str:
         lines = _LINE.findall(self._text)
         events = _scenario_list(self._text)
         if not events and self.path.suffix == ".json":
@@ -110,9 +112,16 @@ class SuiteText:
             row, column, addition = _in_brackets(lines, events, entries)
         else:
             row, column, addition = _in_block(lines, events, entries)
-        at = sum(map(len, lines[:row])) + column
+        offset = sum(map(len, lines[:row])) + column
         newline = "\r\n" if "\r\n" in self._text else "\n"
-        return self._text[:at] + addition.replace("\n", newline) + self._text[at:]
+        return self._text[:offset] + addition.replace("\n", newline) + self._text[offset:]
+
+
+def _awaits_scenarios(data: Any) -> bool:
+    """Whether the file is empty, or its list of scenarios is. The loader would refuse both."""
+    if isinstance(data, dict) and "scenarios" in data:
+        return not data["scenarios"]
+    return not data
 
 
 def _scenario_list(text: str) -> list[Any]:
@@ -124,44 +133,58 @@ def _scenario_list(text: str) -> list[Any]:
         for key in events:
             if isinstance(key, yaml.MappingEndEvent):
                 break
-            value = _node(next(events), events)
+            value = _events_of_node(next(events), events)
             if getattr(key, "value", None) == "scenarios":
                 return value
-    return _node(root, events) if isinstance(root, yaml.SequenceStartEvent) else []
+    return _events_of_node(root, events) if isinstance(root, yaml.SequenceStartEvent) else []
 
 
-def _node(first: Any, events: Any) -> list[Any]:
+def _events_of_node(first: Any, events: Any) -> list[Any]:
     found = [first]
     depth = int(isinstance(first, yaml.CollectionStartEvent))
     while depth:
-        found.append(event := next(events))
+        event = next(events)
+        found.append(event)
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
     return found
 
 
 def _in_brackets(lines: list[str], events: list[Any], entries: Sequence[Entry]) -> tuple[int, int, str]:
+    """The row, the column and the text that add entries to a list in [brackets]."""
     first, last = events[1].start_mark, events[-2].end_mark
     if lines[first.line][: first.column].strip():
         items = [f" {json.dumps(entry, ensure_ascii=False)}" for entry in entries]
     else:
         margin = f"\n{lines[first.line][: first.column]}"
         items = [f"\n{json.dumps(entry, ensure_ascii=False, indent=2)}".replace("\n", margin) for entry in entries]
-    return last.line, last.column, ("," if len(events) > 2 else "") + ",".join(items)
+    comma = "," if len(events) > 2 else ""
+    return last.line, last.column, comma + ",".join(items)
 
 
 def _in_block(lines: list[str], events: list[Any], entries: Sequence[Entry]) -> tuple[int, int, str]:
-    if len(events) > 1:
-        dash = next(line for line in lines[events[0].start_mark.line :] if line.lstrip().startswith("-"))
-        indent, row = _indent(dash), events[-1].start_mark.line
-        # Blank lines and comments before the next key belong to that key.
-        while not (above := lines[row - 1]).strip() or (above.lstrip()[0] == "#" and _indent(above) <= indent):
+    """The row, the column and the text that add entries to a list of `- ` items, or start one."""
+    has_items = len(events) > 1
+    if has_items:
+        first_item = next(line for line in lines[events[0].start_mark.line :] if line.lstrip().startswith("-"))
+        indent = _indent(first_item)
+        row = events[-1].start_mark.line
+        while _belongs_to_next_key(lines[row - 1], indent):
             row -= 1
+    elif events:  # `scenarios:` has no value yet.
+        indent = 2
+        row = events[0].start_mark.line + 1
     else:
-        indent, row = (2, events[0].start_mark.line + 1) if events else (0, len(lines))
+        indent = 0
+        row = len(lines)
     before = "".join(lines[:row])
     opening = "\n" if before and not before.endswith(("\n", "\r")) else ""
-    gap = "\n" if len(events) > 1 and re.search(r"\n\r?\n *[-#]", before) else ""
-    return row, 0, opening + "".join(gap + textwrap.indent(as_yaml([it]), " " * indent) for it in entries)
+    gap = "\n" if has_items and re.search(r"\n\r?\n *[-#]", before) else ""
+    return row, 0, opening + "".join(gap + textwrap.indent(as_yaml([entry]), " " * indent) for entry in entries)
+
+
+def _belongs_to_next_key(line: str, list_indent: int) -> bool:
+    """Whether a line at the end of the list is blank, or a comment that is not inside its last item."""
+    return not line.strip() or (line.lstrip().startswith("#") and _indent(line) <= list_indent)
 
 
 def _indent(line: str) -> int:

@@ -17,7 +17,7 @@ BATCH = 5
 """Scenarios in one request, so that the reply fits a small model's output."""
 MAX_REMEMBERED = 100
 
-_FROM_CALL = (
+_FROM_CONVERSATION = (
     "Write one scenario that brings this conversation about again: this caller, with their goal and manner, and only "
     "facts that they gave, copied exactly. If the agent did something wrong, a criterion must catch it."
 )
@@ -38,6 +38,9 @@ class Question(BaseModel):
     ask: str
     expect: Literal["yes", "no"]
 
+    def as_written(self) -> str | Entry:
+        return self.ask if self.expect == "yes" else {"ask": self.ask, "expect": False}
+
 
 class Draft(BaseModel):
     name: str
@@ -48,7 +51,7 @@ class Draft(BaseModel):
 
     def entry(self) -> Entry:
         facts = {fact.name: fact.value for fact in self.facts if fact.name.strip() and fact.value.strip()}
-        criteria = [it.ask if it.expect == "yes" else {"ask": it.ask, "expect": False} for it in self.criteria]
+        criteria = [question.as_written() for question in self.criteria]
         return self.model_dump(include={"name", "background", "intent"}) | {"facts": facts, "criteria": criteria}
 
 
@@ -56,17 +59,19 @@ class Drafts(BaseModel):
     scenarios: list[Draft]
 
 
-async def from_call(model: Model, transcript: Transcript) -> Entry:
-    return (await _draft(model, encode(transcript), _FROM_CALL, []))[0].entry()
+async def from_conversation(model: Model, transcript: Transcript) -> Entry:
+    return (await _draft(model, encode(transcript), _FROM_CONVERSATION, []))[0].entry()
 
 
 async def from_policy(model: Model, policy: str, count: int, intents: Sequence[str]) -> list[Entry]:
-    """`intents` are those that the suite has already."""
+    """Draft `count` scenarios whose intents differ from each other and from `intents`, which the suite has."""
     drafts: list[Draft] = []
     while (wanted := min(BATCH, count - len(drafts))) > 0:
         covered = [*intents, *(draft.intent for draft in drafts)]
-        task = _FROM_POLICY.format(count=wanted, covered=as_json([excerpt(it) for it in covered[-MAX_REMEMBERED:]]))
-        drafts += (await _draft(model, f"The agent's prompt or policy: {as_json(policy)}", task, covered))[:wanted]
+        remembered = [excerpt(intent) for intent in covered[-MAX_REMEMBERED:]]
+        task = _FROM_POLICY.format(count=wanted, covered=as_json(remembered))
+        batch = await _draft(model, f"The agent's prompt or policy: {as_json(policy)}", task, covered)
+        drafts += batch[:wanted]
     return [draft.entry() for draft in drafts]
 
 

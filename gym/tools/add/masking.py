@@ -5,8 +5,12 @@ from collections import Counter
 from typing import Any
 
 from gym.checks.numbers import DIGIT_WORDS, digits_of
+from gym.common.text import plural
 
 _TEST_CARDS = ("4242 4242 4242 4242", "5555 5555 5555 4444", "4000 0566 5566 5556", "5200 8282 8282 8210")
+
+# "I bought it at shop.com" is no address.
+_NOT_MAILBOXES = ("it", "them", "one", "this", "that", "online", "look", "looked")
 
 _WORD = rf"\b(?:{'|'.join(DIGIT_WORDS)})\b(?!['’]\w)"
 _DATE = r"(?:\d{4}-[01]\d-[0-3]\d|[0-3]?\d[/.-][0-3]?\d[/.-](?:19|20)?\d\d|\d\d?:\d\d)(?![./-]?\d)"
@@ -25,14 +29,21 @@ _PHONE_TALK = re.compile(r"(?i)phone|mobile|\bcell|\btel\b|(call|reach|text) (me
 
 
 class Mask:
-    """One value gets one stand-in, however it is spelled, so a conversation stays consistent."""
+    """Replaces personal values. Each gets one stand-in, however it is spelled, so a conversation stays consistent."""
 
     def __init__(self) -> None:
         self.replaced: Counter[str] = Counter()
         self._stand_ins: dict[str, str] = {}
 
+    def summary(self) -> str:
+        """Such as `1 phone number, 2 e-mail addresses`."""
+        return ", ".join(
+            plural(count, kind, f"{kind}es" if kind.endswith("s") else f"{kind}s")
+            for kind, count in self.replaced.items()
+        )
+
     def text(self, text: str, context: str = "", known_only: bool = False) -> str:
-        """`context` is what was said just before. `known_only` replaces only values that were seen earlier."""
+        """The text, masked. `context` was said just before. `known_only` replaces only values seen earlier."""
         about_phones = bool(_PHONE_TALK.search(f"{context} {text}"))
 
         def replace(match: re.Match[str]) -> str:
@@ -58,9 +69,9 @@ def _identify(match: re.Match[str], about_phones: bool) -> tuple[str | None, str
     """What kind of value it is, and the form in which its spellings are equal."""
     if email := match["email"]:
         address = "".join(email.lower().replace(" at ", "@").replace(" dot ", ".").split())
-        # "I bought it at shop.com" is no address.
-        plain_word = address.partition("@")[0] in ("it", "them", "one", "this", "that", "online", "look", "looked")
-        return "e-mail address" if "@" in email or not plain_word else None, address
+        if "@" not in email and address.partition("@")[0] in _NOT_MAILBOXES:
+            return None, address
+        return "e-mail address", address
     written = match["number"] or ""
     digits = "".join(map(digits_of, re.split(f"{_HESITATION}|[,.]", written.lower())))
     if len(digits) >= 13 and not written.startswith("+"):
@@ -75,4 +86,6 @@ def _stand_in(kind: str, number: int) -> str:
     """Values that are reserved for fiction and tests."""
     if kind == "e-mail address":
         return f"caller{number}@example.com"
-    return _TEST_CARDS[(number - 1) % len(_TEST_CARDS)] if kind == "card number" else f"202-555-01{number % 100:02}"
+    if kind == "card number":
+        return _TEST_CARDS[(number - 1) % len(_TEST_CARDS)]
+    return f"202-555-01{number % 100:02}"

@@ -8,12 +8,13 @@ from typing import Any
 from gym.common.errors import GymError, nearest
 from gym.common.fields import Section
 from gym.results import Run, Verdict
-from gym.store import RunFolder, conversation_path
+from gym.store import RunFolder, conversation_path, folder_meant_by, is_conversation_folder
 from gym.suite.schema import Scenario, Step
 from gym.tools.add.appending import Entry
 from gym.tools.add.masking import Mask
 from gym.transcript import Transcript, Turn
 
+_MAX_LISTED = 8
 _SENT = ("variables", "userdata")
 _KEPT = ("language", "first", "mocks", "criteria", "checks")
 
@@ -26,25 +27,15 @@ class StoredConversation:
 
     @classmethod
     def find(cls, reference: str, out: Path) -> "StoredConversation":
-        """`reference` is a conversation's folder or transcript.json, RUN/SCENARIO, or a run or scenario alone."""
-        path = Path(reference)
-        path = path.parent if path.name in ("transcript.json", "verdict.json", "run.json") else path
-        if (path / "transcript.json").is_file():
-            folder, name = RunFolder(path.resolve().parent), path.resolve().name
-        elif path.is_file():
-            raise GymError(f"{path} is no stored conversation. Run `gym import` on it first, then use --from latest.")
-        elif _is_run(path, out):
-            folder, name = RunFolder.find(path, out), ""
-        elif "/" in reference and _is_run(path.parent, out):
-            folder, name = RunFolder.find(path.parent, out), path.name
-        else:
-            folder, name = _newest_with(reference, out) or RunFolder.find("latest", out), reference
+        """`reference` is a conversation's folder or transcript, RUN/SCENARIO, or a run or scenario alone."""
+        folder, name = _locate(reference, out)
         verdict = _choose(folder.load_run(), name, out)
-        scenario = next((it for it in folder.load_scenarios() if it.id == verdict.scenario), Scenario())
+        matching = (scenario for scenario in folder.load_scenarios() if scenario.id == verdict.scenario)
+        scenario = next(matching, Scenario())
         return cls(folder.load_transcript(verdict), scenario)
 
     def mask(self, mask: Mask) -> None:
-        """The caller's values come first, so that only those are replaced in criteria and checks."""
+        """Replace personal values in place. Criteria and checks lose only those that the caller gave."""
         sent = mask.data(_written(self.scenario, *_SENT))
         turns = self.transcript.turns
         said = {
@@ -57,21 +48,38 @@ class StoredConversation:
         # Counted before the agent's words, which only a model sees.
         counted = mask.replaced.copy()
         for index, turn in enumerate(turns):
-            turn.text, turn.intended, turn.tool = said.get(index) or mask.text(turn.text), None, None
+            turn.text = said.get(index) or mask.text(turn.text)
+            turn.intended = None
+            turn.tool = None
         self.transcript.scenario = mask.text(self.transcript.scenario)
         mask.replaced = counted
 
-    def setting(self) -> Entry:
+    def inherited(self) -> Entry:
         """What any scenario made from this one keeps."""
         return _written(self.scenario, *_SENT, *_KEPT)
 
     def script(self) -> list[Any]:
+        """The caller's turns as steps, with what the old script expected of each answer."""
         steps = dict(self.scenario.steps())
         turns = [turn for turn in self.transcript.turns if turn.role == "caller"]
         messages = [step for turn in turns if (step := _step(turn, steps.get(turn.source or "")))]
         if not messages:
             raise GymError(f"The caller says nothing in '{self.transcript.scenario}'.")
         return messages
+
+
+def _locate(reference: str, out: Path) -> tuple[RunFolder, str]:
+    """The run that `reference` points into, and the name that it gives the conversation, which may be empty."""
+    path = folder_meant_by(Path(reference))
+    if is_conversation_folder(path):
+        return RunFolder(path.resolve().parent), path.resolve().name
+    if path.is_file():
+        raise GymError(f"{path} is no stored conversation. Run `gym import` on it first, then use --from latest.")
+    if _is_run(path, out):
+        return RunFolder.find(path, out), ""
+    if "/" in reference and _is_run(path.parent, out):
+        return RunFolder.find(path.parent, out), path.name
+    return _newest_with(reference, out) or RunFolder.find("latest", out), reference
 
 
 def _is_run(path: Path, out: Path) -> bool:
@@ -83,17 +91,27 @@ def _newest_with(scenario: str, out: Path) -> RunFolder | None:
 
 
 def _choose(run: Run, name: str, out: Path) -> Verdict:
-    """Of a scenario's trials, a failed one is the one worth keeping."""
-    stored = {conversation_path(it.scenario, it.trial): it for it in run.conversations if it.path}
-    found = [it for it in stored.values() if name in ("", it.scenario)] or [stored[it] for it in stored if it == name]
+    """The conversation that `name` means, as a scenario or a folder. Of several trials, a failed one is preferred."""
+    by_folder = {
+        conversation_path(verdict.scenario, verdict.trial): verdict for verdict in run.conversations if verdict.path
+    }
+    found = [verdict for verdict in by_folder.values() if name in ("", verdict.scenario)]
+    if not found and name in by_folder:
+        return by_folder[name]
     if len({verdict.scenario for verdict in found}) == 1:
         return next((verdict for verdict in found if verdict.status == "failed"), found[0])
-    names = list(dict.fromkeys(verdict.scenario for verdict in stored.values()))
-    hint = nearest(name, names) or f" It has: {', '.join(names[:8]) or 'none'}{', …' if len(names) > 8 else '.'}"
-    if name and (other := _newest_with(name, out)):
-        hint = f" Run {other.path.name} has: use --from {name}."
+    scenarios = list(dict.fromkeys(verdict.scenario for verdict in by_folder.values()))
     problem = f"has no conversation '{name}'" if name else f"needs one conversation named, as in {run.id}/NAME"
-    raise GymError(f"--from: run {run.id} {problem}.{hint}")
+    raise GymError(f"--from: run {run.id} {problem}.{_hint(name, scenarios, out)}")
+
+
+def _hint(name: str, scenarios: list[str], out: Path) -> str:
+    if name and (other := _newest_with(name, out)):
+        return f" Run {other.path.name} has: use --from {name}."
+    if suggestion := nearest(name, scenarios):
+        return suggestion
+    listed = ", ".join(scenarios[:_MAX_LISTED]) or "none"
+    return f" It has: {listed}, …" if len(scenarios) > _MAX_LISTED else f" It has: {listed}."
 
 
 def _step(turn: Turn, scripted: Step | None) -> Any:
@@ -106,8 +124,9 @@ def _step(turn: Turn, scripted: Step | None) -> Any:
 
 
 def _written(section: Section, *keys: str) -> Entry:
+    """Those of `keys` that were set and are not empty, as a suite would spell them."""
     dump = section.model_dump(include=set(keys), exclude_unset=True)
     entry = {key: value for key, value in dump.items() if value not in (None, [], {})}
     if "criteria" in entry:
-        entry["criteria"] = [it["ask"] if len(it) == 1 else it for it in entry["criteria"]]
+        entry["criteria"] = [criterion["ask"] if len(criterion) == 1 else criterion for criterion in entry["criteria"]]
     return entry

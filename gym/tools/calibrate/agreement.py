@@ -2,37 +2,33 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import IO, Literal
+from typing import Literal
 
 from pydantic import Field
 
-from gym.common.text import excerpt, plural
-from gym.reports.terminal.screen import Screen
-from gym.reports.wording import cost_line
+from gym.common.text import plural
 from gym.results import Finding, Usage
-from gym.tools.calibrate.labels import Labelled
+from gym.tools.calibrate.labels import LabelledQuestion
 from gym.transcript import Stored
 
 Kind = Literal["true_pass", "true_fail", "false_pass", "false_fail", "undecided"]
-Judged = tuple[Labelled, Finding]
-
-MAX_SHOWN = 30
+Judged = tuple[LabelledQuestion, Finding]
 
 
-def should_pass(case: Labelled) -> bool:
-    return case.answer == case.criterion.expect
+def should_pass(question: LabelledQuestion) -> bool:
+    return question.answer == question.criterion.expect
 
 
-def kind_of(case: Labelled, finding: Finding) -> Kind:
+def kind_of(question: LabelledQuestion, finding: Finding) -> Kind:
     if finding.outcome == "unknown":
         return "undecided"
     if finding.outcome == "met":
-        return "true_pass" if should_pass(case) else "false_pass"
-    return "false_fail" if should_pass(case) else "true_fail"
+        return "true_pass" if should_pass(question) else "false_pass"
+    return "false_fail" if should_pass(question) else "true_fail"
 
 
 class Agreement(Stored):
-    """A figure is None where the labels cannot give it."""
+    """How well a judge did on some labels. A figure is None where the labels cannot give it."""
 
     labels: int
     labelled_fail: int
@@ -49,8 +45,9 @@ class Agreement(Stored):
     @classmethod
     def of(cls, judged: Sequence[Judged]) -> "Agreement":
         kinds = Counter(kind_of(*pair) for pair in judged)
-        total, agreed = len(judged), kinds["true_pass"] + kinds["true_fail"]
-        passing = sum(should_pass(case) for case, _ in judged)
+        total = len(judged)
+        agreed = kinds["true_pass"] + kinds["true_fail"]
+        passing = sum(should_pass(question) for question, _ in judged)
         failing = total - passing
         by_chance = passing * (kinds["true_pass"] + kinds["false_pass"])
         by_chance += failing * (kinds["true_fail"] + kinds["false_fail"])
@@ -82,6 +79,15 @@ class Disagreement(Stored):
     label: Literal["yes", "no"]
     finding: Finding
 
+    @classmethod
+    def of(cls, question: LabelledQuestion, finding: Finding) -> "Disagreement":
+        return cls(
+            conversation=question.conversation,
+            kind=kind_of(question, finding),
+            label="yes" if question.answer else "no",
+            finding=finding,
+        )
+
 
 class JudgeScore(Stored):
     model: str
@@ -93,17 +99,17 @@ class JudgeScore(Stored):
     @classmethod
     def of(cls, model: str, judged: Sequence[Judged]) -> "JudgeScore":
         criteria: dict[str, list[Judged]] = {}
-        for case, finding in judged:
-            criteria.setdefault(finding.title, []).append((case, finding))
+        for question, finding in judged:
+            criteria.setdefault(finding.title, []).append((question, finding))
         return cls(
             model=model,
             overall=Agreement.of(judged),
             criteria={title: Agreement.of(pairs) for title, pairs in criteria.items()},
             disagreements=[
-                Disagreement(conversation=case.name, kind=kind, label="yes" if case.answer else "no", finding=finding)
+                Disagreement.of(question, finding)
                 for kind in ("false_pass", "false_fail", "undecided")
-                for case, finding in judged
-                if kind_of(case, finding) == kind
+                for question, finding in judged
+                if kind_of(question, finding) == kind
             ],
         )
 
@@ -115,35 +121,5 @@ class Calibration(Stored):
     @property
     def exit_code(self) -> int:
         """3 if a request failed, since the figures then show more than the judge."""
-        return 3 if any(it.finding.answer is None for judge in self.judges for it in judge.disagreements) else 0
-
-
-def print_calibration(result: Calibration, stream: IO[str]) -> None:
-    screen = Screen(stream)
-    for judge in result.judges:
-        for disagreement in judge.disagreements[:MAX_SHOWN]:
-            _print_disagreement(disagreement, judge.model, screen)
-        if (hidden := len(judge.disagreements) - MAX_SHOWN) > 0:
-            screen.line(f"… and {hidden:,} more, which --json lists.")
-    for judge in result.judges:
-        screen.line()
-        screen.line(("Judge", "dim"), (judge.model, "bold"))
-        for title, agreement in judge.criteria.items():
-            screen.line("·", excerpt(title), indent=2)
-            screen.line(str(agreement), indent=4)
-        if len(judge.criteria) > 1:
-            screen.line(("All:", "bold"), str(judge.overall), indent=2)
-    if result.usage.requests:
-        screen.line((f"{plural(result.usage.requests, 'model call')} · {cost_line(result.usage)}", "dim"))
-
-
-def _print_disagreement(disagreement: Disagreement, model: str, screen: Screen) -> None:
-    finding = disagreement.finding
-    style = "bold red" if disagreement.kind == "false_pass" else "bold yellow"
-    screen.line((disagreement.kind.replace("_", " ").upper(), style), disagreement.conversation, (model, "dim"))
-    screen.line(("criterion:", "dim"), excerpt(finding.title), indent=2)
-    said = ", ".join(finding.votes) or finding.answer or "no answer"
-    screen.line(("label:", "dim"), f"{disagreement.label};", ("judge:", "dim"), said, indent=2)
-    screen.line(("why:", "dim"), excerpt(finding.reason, 1000), indent=2)
-    for evidence in finding.evidence:
-        screen.line((f"turn {evidence.turn}:", "dim"), f"“{excerpt(evidence.quote, 300)}”", indent=2)
+        findings = (disagreement.finding for judge in self.judges for disagreement in judge.disagreements)
+        return 3 if any(finding.answer is None for finding in findings) else 0

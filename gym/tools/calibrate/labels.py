@@ -38,10 +38,11 @@ class LabelFile(Section):
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledQuestion:
     """One criterion about one conversation, and its right answer."""
 
-    name: str
+    conversation: str
+    """How a report names it: its folder, if it is stored."""
     transcript: Transcript
     criterion: Criterion
     answer: bool
@@ -49,28 +50,35 @@ class Labelled:
     """The model that judged it in its run, and what that found."""
 
 
-def read_labels(files: Sequence[Path], run: str | None, out: Path) -> list[Labelled]:
-    """`run` stands in for the run that a file names. Raises GymError with every problem of a file."""
-    cases: dict[tuple[str, str], tuple[Labelled, str]] = {}
+def read_labels(files: Sequence[Path], run: str | None, out: Path) -> list[LabelledQuestion]:
+    """Every label of the files, once. `run` overrides the run that a file names. Raises GymError for a bad file."""
+    seen: dict[tuple[str, str], tuple[LabelledQuestion, str]] = {}
     for path in files:
         document = _read_table(path) if path.suffix.lower() in (".csv", ".tsv") else read_document(path)
-        for at, case in _cases_in(document, run, out):
-            here = f"{path}:{document.line_of(at)}"
-            first, there = cases.setdefault((case.name, fold(case.criterion.ask)), (case, here))
-            if (first.answer, first.criterion.expect) != (case.answer, case.criterion.expect):
-                document.complain(at, f"contradicts the label at {there}. Keep one of them.")
+        for location, question in _questions_in(document, run, out):
+            key = (question.conversation, fold(question.criterion.ask))
+            first, first_place = seen.setdefault(key, (question, f"{path}:{document.line_of(location)}"))
+            if (first.answer, first.criterion.expect) != (question.answer, question.criterion.expect):
+                document.complain(location, f"contradicts the label at {first_place}. Keep one of them.")
         document.raise_problems()
-    return [case for case, _ in cases.values()]
+    return [question for question, _ in seen.values()]
 
 
-def _cases_in(document: Document, reference: str | None, out: Path) -> Iterator[tuple[Location, Labelled]]:
-    bare = isinstance(document.data, list)
-    if bare:
-        document.lines = {("labels", *at): line for at, line in document.lines.items()}
-    file = validate(LabelFile, {"labels": document.data} if bare else document.data or {}, document)
+def _label_file(document: Document) -> LabelFile:
+    """The document as a file with at least one label. It may also be a bare list of them."""
+    data = document.data or {}
+    if isinstance(document.data, list):
+        data = {"labels": document.data}
+        document.lines = {("labels", *location): line for location, line in document.lines.items()}
+    file = validate(LabelFile, data, document)
     document.raise_problems()
     if not (file and file.labels):
         raise GymError(f"{document.name} holds no labels.")
+    return file
+
+
+def _questions_in(document: Document, reference: str | None, out: Path) -> Iterator[tuple[Location, LabelledQuestion]]:
+    file = _label_file(document)
     if not (reference := reference or file.run):
         raise GymError(f"{document.name} does not say which run it labels. Name it with --run.")
     folder = RunFolder.find(reference, out)
@@ -86,11 +94,21 @@ def _cases_in(document: Document, reference: str | None, out: Path) -> Iterator[
         if verdict.path not in transcripts:
             transcripts[verdict.path] = folder.load_transcript(verdict)
         finding = _finding_for(label, verdict)
-        expect = label.expect if label.expect is not None else not finding or finding.expect != "no"
-        criterion = Criterion(ask=finding.text if finding else label.criterion, expect=expect)
-        stored = (run.models.get("judge", "unknown"), finding) if finding and finding.answer else None
-        name = f"{folder.path / str(verdict.path)}"
-        yield ("labels", index), Labelled(name, transcripts[verdict.path], criterion, label.answer, stored)
+        question = LabelledQuestion(
+            conversation=str(folder.path / str(verdict.path)),
+            transcript=transcripts[verdict.path],
+            criterion=_criterion_for(label, finding),
+            answer=label.answer,
+            stored=(run.models.get("judge", "unknown"), finding) if finding and finding.answer else None,
+        )
+        yield ("labels", index), question
+
+
+def _criterion_for(label: Label, finding: Finding | None) -> Criterion:
+    """The criterion as the run asked it, or else as the label does."""
+    if finding:
+        return Criterion(ask=finding.text, expect=finding.expect != "no")
+    return Criterion(ask=label.criterion, expect=label.expect is not False)
 
 
 def _finding_for(label: Label, verdict: Verdict) -> Finding | None:
@@ -102,17 +120,26 @@ def _finding_for(label: Label, verdict: Verdict) -> Finding | None:
 
 
 def _read_table(path: Path) -> Document:
-    """The header is the first row that names the needed columns. Other columns are the person's own."""
+    """A CSV or TSV file as a list of labels. Columns that a label does not have are the person's own."""
     text = read_text(path)
     for delimiter in ",;\t":
         rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
-            header = next((names for row in rows if set(names := [*map(fold, row)]) >= set(_NEEDED_COLUMNS)), None)
+            header = _read_header(rows)
         except csv.Error:
             continue
         if header:
             return _table_rows(Document(str(path), []), header, rows)
     raise GymError(f"{path} needs a header row with the columns {', '.join(_NEEDED_COLUMNS)}.")
+
+
+def _read_header(rows: Iterator[list[str]]) -> list[str] | None:
+    """Read up to the first row that names the needed columns."""
+    for row in rows:
+        names = [fold(cell) for cell in row]
+        if set(names) >= set(_NEEDED_COLUMNS):
+            return names
+    return None
 
 
 def _table_rows(document: Document, header: list[str], rows: Any) -> Document:

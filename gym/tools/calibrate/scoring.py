@@ -1,4 +1,4 @@
-"""Scoring a judge against a person's labels: `gym calibrate`."""
+"""Getting each judge's finding for every labelled question."""
 
 import asyncio
 from collections.abc import Sequence
@@ -12,42 +12,56 @@ from gym.options import JudgeOptions
 from gym.results import Stop, Usage
 from gym.settings import Settings
 from gym.tools.calibrate.agreement import Calibration, Judged, JudgeScore
-from gym.tools.calibrate.labels import Labelled
+from gym.tools.calibrate.labels import LabelledQuestion
 
 CONCURRENCY = 20
 
 
 async def calibrate(
-    cases: Sequence[Labelled], judges: Sequence[str], options: JudgeOptions, settings: Settings
+    questions: Sequence[LabelledQuestion], judges: Sequence[str], options: JudgeOptions, settings: Settings
 ) -> Calibration:
-    """Ask each of `judges` about every case. With none, score what the runs stored and ask only for the rest."""
+    """Ask each of `judges` every question. With none, score what the runs stored and ask only for the rest."""
     judged: dict[str, list[Judged]] = {}
     if not judges and options.votes == 1:
-        for case in cases:
-            if case.stored:
-                judged.setdefault(case.stored[0], []).append((case, case.stored[1]))
-        cases = [case for case in cases if not case.stored]
-    if cases and not judges:
-        if not (default := named_models(options, settings)["judge"]):
-            raise GymError(
-                f"'{excerpt(cases[0].criterion.ask, 80)}' has yet to be judged for {cases[0].name}, and no model is "
-                "set. Pass --judge-model, or word the criterion as the run does."
-            )
-        judges = [default]
+        judged = _stored_findings(questions)
+        questions = [question for question in questions if not question.stored]
+    if questions and not judges:
+        judges = [_default_judge(questions[0], options, settings)]
     usage = Usage()
     stops: list[Stop] = []
     slots = asyncio.Semaphore(options.concurrency or CONCURRENCY)
 
-    async def rule(judge: Judge, case: Labelled) -> Judged:
+    async def ask(judge: Judge, question: LabelledQuestion) -> Judged:
         async with slots:
             if stops:
                 raise GymError(stops[0].detail)
-            return case, await judge.rule(case.criterion, case.transcript, encode(case.transcript), usage)
+            finding = await judge.rule(question.criterion, question.transcript, encode(question.transcript), usage)
+            return question, finding
 
     async with Models(settings.environment, stops.append, options.budget) as models:
         opened = {name: judge_for(models.open(name), options) for name in judges}
         for name, judge in opened.items():
-            judged.setdefault(name, []).extend(await asyncio.gather(*(rule(judge, case) for case in cases)))
+            answers = await asyncio.gather(*(ask(judge, question) for question in questions))
+            judged.setdefault(name, []).extend(answers)
             if stops:
                 raise GymError(stops[0].detail)
     return Calibration(judges=[JudgeScore.of(name, pairs) for name, pairs in judged.items()], usage=usage)
+
+
+def _stored_findings(questions: Sequence[LabelledQuestion]) -> dict[str, list[Judged]]:
+    """What the runs found, by the model that judged."""
+    judged: dict[str, list[Judged]] = {}
+    for question in questions:
+        if question.stored:
+            model, finding = question.stored
+            judged.setdefault(model, []).append((question, finding))
+    return judged
+
+
+def _default_judge(unjudged: LabelledQuestion, options: JudgeOptions, settings: Settings) -> str:
+    if name := named_models(options, settings)["judge"]:
+        return name
+    raise GymError(
+        f"'{excerpt(unjudged.criterion.ask, 80)}' has yet to be judged for {unjudged.conversation}, and no model is "
+        "set. Pass --judge-model, or word the criterion as the run does."
+    )

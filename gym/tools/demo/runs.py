@@ -1,4 +1,4 @@
-"""A small booking agent and its faulty twin, tested over the same sockets as any other agent."""
+"""The demo's two runs, which reach its agents over the same sockets as any other agent."""
 
 import asyncio
 from collections.abc import Callable
@@ -21,7 +21,9 @@ SHOWN_PORT = 8765
 
 
 @dataclass(frozen=True)
-class Act:
+class DemoRun:
+    """The demo's suite against one of its agents, and the status that it should get."""
+
     title: str
     scheme: str
     path: str
@@ -53,13 +55,13 @@ class Act:
         return f"{self.scheme}://127.0.0.1:{port}/{self.path}"
 
 
-ACTS = (
-    Act("A table-booking agent, over a websocket", "ws", "good", "passed"),
-    Act("Its twin with planted faults, over a webhook", "http", "faulty", "failed"),
+TEXT_RUNS = (
+    DemoRun("A table-booking agent, over a websocket", "ws", "good", "passed"),
+    DemoRun("Its twin with planted faults, over a webhook", "http", "faulty", "failed"),
 )
-VOICE_ACTS = (
-    Act("A table-booking agent on the phone, in real time", "http", "good", "passed", voice=True),
-    Act("Its twin, which is slow and talks over the caller", "http", "faulty", "failed", voice=True),
+VOICE_RUNS = (
+    DemoRun("A table-booking agent on the phone, in real time", "http", "good", "passed", voice=True),
+    DemoRun("Its twin, which is slow and talks over the caller", "http", "faulty", "failed", voice=True),
 )
 
 

@@ -18,30 +18,30 @@ _HOSTS = {"good": Host, "faulty": FaultyHost}
 class _Endpoint:
     def __init__(self, host: type[Host]) -> None:
         self._host = host
-        self._calls: defaultdict[str, Host] = defaultdict(host)
+        self._conversations: defaultdict[str, Host] = defaultdict(host)
 
     async def webhook(self, request: web.Request) -> web.Response:
         body = await request.json()
-        answer = self._calls[body["conversation_id"]].answer(body["message"])
+        answer = self._conversations[body["conversation_id"]].answer(body["message"])
         return web.json_response({"reply": answer.text, "tool_calls": answer.tool_calls, "end": answer.hangs_up})
 
     async def websocket(self, request: web.Request) -> web.WebSocketResponse:
-        line, host = web.WebSocketResponse(), self._host()
-        await line.prepare(request)
-        await line.send_json({"content": GREETING, "done": True})
-        async for frame in line:
+        connection = web.WebSocketResponse()
+        host = self._host()
+        await connection.prepare(request)
+        await connection.send_json({"content": GREETING, "done": True})
+        async for frame in connection:
             if frame.type is not WSMsgType.TEXT or frame.json().get("type") == "end_call":
                 break
             answer = host.answer(frame.json()["content"])
             for number, call in enumerate(answer.tool_calls):
                 asked = {"id": number, "name": call["name"], "arguments": json.dumps(call["args"])}
-                await line.send_json({"role": "Function Call", "data": asked})
+                await connection.send_json({"role": "Function Call", "data": asked})
                 answered = {"id": number, "result": json.dumps(call["result"])}
-                await line.send_json({"role": "Function Call Result", "data": answered})
-            await line.send_json(
-                {"content": answer.text, **({"type": "end_call"} if answer.hangs_up else {"done": True})}
-            )
-        return line
+                await connection.send_json({"role": "Function Call Result", "data": answered})
+            ending = {"type": "end_call"} if answer.hangs_up else {"done": True}
+            await connection.send_json({"content": answer.text, **ending})
+        return connection
 
 
 @asynccontextmanager

@@ -31,6 +31,7 @@ class Manners:
     yields_after: float | None
     """Seconds of the caller's speech for which it stops talking; a backchannel is shorter."""
     cuts_in_after: float | None
+    """Seconds of the caller's speech after which it talks over them."""
 
 
 MANNERS = {
@@ -41,10 +42,13 @@ MANNERS = {
 
 class PhoneCall:
     def __init__(self, manners: Manners, speech: Speech) -> None:
-        self._manners, self._speech = manners, speech
-        self._socket, self._sid, self._host = web.WebSocketResponse(), "", Host()
+        self._manners = manners
+        self._speech = speech
+        self._socket = web.WebSocketResponse()
+        self._sid = ""
+        self._host = Host()
         self._detector = Detector(RATE, self._began, self._ended)
-        self._tape = bytearray()
+        self._heard_pcm = bytearray()
         self._talking_since: float | None = None
         self._unanswered: Span | None = None
         self._playing = 0
@@ -74,28 +78,32 @@ class PhoneCall:
         return self._socket
 
     async def _listen(self, pcm: bytes) -> bytearray | None:
-        """Returns the sound of the caller's line, once that is over."""
-        self._tape += pcm
+        """Take in the caller's sound. Returns that of a whole line, once it is over."""
+        self._heard_pcm += pcm
         self._detector.feed(from_pcm(pcm))
-        now, manners = len(self._tape) / 2 / RATE, self._manners
+        now = len(self._heard_pcm) / 2 / RATE
         if self._talking_since is not None:
             await self._react(self._detector.last_speech - self._talking_since)
-        elif (line := self._unanswered) and now - line.end >= manners.patience:
+        elif (line := self._unanswered) and now - line.end >= self._manners.patience:
             self._unanswered = None
-            return self._tape[2 * round(max(0, line.start - 0.2) * RATE) :]
+            return self._heard_pcm[2 * round(max(0, line.start - 0.2) * RATE) :]
         return None
 
     async def _react(self, talked: float) -> None:
+        """Stop talking, or cut in, once the caller has talked for long enough. It does so once for each line."""
+        if self._reacted:
+            return
         manners = self._manners
-        if not self._reacted and self._playing and manners.yields_after and talked >= manners.yields_after:
+        if self._playing and manners.yields_after and talked >= manners.yields_after:
             self._reacted = True
             await self._send("clear")
-        elif not self._reacted and not self._playing and manners.cuts_in_after and talked >= manners.cuts_in_after:
+        elif not self._playing and manners.cuts_in_after and talked >= manners.cuts_in_after:
             self._reacted = True
             await self._say(GREETING)
 
     def _began(self, start: float) -> None:
-        self._talking_since, self._reacted = start, False
+        self._talking_since = start
+        self._reacted = False
 
     def _ended(self, span: Span) -> None:
         self._talking_since = None

@@ -18,7 +18,7 @@ from gym.transcript import Transcript
 
 @dataclass(frozen=True)
 class Entry:
-    """A record of a file: its transcript, or a sentence on why it has none."""
+    """One entry of a file: its transcript, or a sentence on why it has none."""
 
     name: str
     content: Transcript | str
@@ -27,11 +27,11 @@ class Entry:
 
 
 def store_run(entries: Iterable[Transcript | Entry], out: Path, *, protocol: str, name: str | None = None) -> Run:
-    """Each transcript becomes a scenario with nothing to check yet. They are written one at a time, as they come.
+    """Store the entries as a run, one at a time. Each transcript becomes a scenario with nothing to check yet.
 
-    A record that could not be read stays in the run as inconclusive. Raises GymError if none could be.
+    An entry that could not be read stays in the run as inconclusive. Raises GymError if none could be.
     """
-    remember_variables(os.environ)
+    remember_variables(os.environ)  # A live agent that is being recorded has loaded no settings.
     writer = RunWriter(Run(id="", name=name, protocol=protocol), out)
     uses: dict[str, int] = {}
     scenarios: list[Scenario] = []
@@ -52,7 +52,7 @@ def store_run(entries: Iterable[Transcript | Entry], out: Path, *, protocol: str
             raise GymError(writer.storage_failure(error).detail) from None
         unread = [verdict.reason for verdict in verdicts if not verdict.path]
         if len(unread) == len(scenarios):
-            raise GymError(*unread or ["There is no conversation to store."])
+            raise GymError(*(unread or ["There is no conversation to store."]))
         # Only now, so that an import that broke off is never stored as a finished run.
         for verdict in verdicts:
             writer.add(verdict)
@@ -62,6 +62,7 @@ def store_run(entries: Iterable[Transcript | Entry], out: Path, *, protocol: str
 
 
 def _unused(name: str, uses: dict[str, int]) -> str:
+    """`name`, or `name-2` and so on if it is taken. `uses` keeps count, so that many alike stay quick."""
     candidate = name
     while candidate in uses:
         uses[name] += 1

@@ -1,4 +1,4 @@
-"""From files to transcripts: which reader takes a record, and where a bad one is."""
+"""From files to transcripts: which reader takes an entry, and where a bad one is."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import jmespath
 
@@ -14,26 +14,30 @@ from gym.common.errors import GymError
 from gym.common.text import as_json, excerpt, fold
 from gym.conversation.builder import MAX_TURNS
 from gym.protocols.chat.shapes import decoded, pick
+from gym.store import transcript_files_in
 from gym.tools.importing import layercode, livekit, messages, own, plain, retell, vapi
 from gym.tools.importing.archive import Entry
-from gym.tools.importing.json_entries import MAX_RECORD, NOT_UTF8, Record, records
-from gym.tools.importing.log import SPEAKERS, BadRecord, Speaker
+from gym.tools.importing.json_entries import MAX_ENTRY, NOT_UTF8, RawEntry, read_entries
+from gym.tools.importing.log import SPEAKERS, BadEntry, Speaker
 from gym.transcript import Transcript
 
 _READERS = (own, retell, vapi, layercode, livekit)
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _STARTS_AS_JSON = re.compile(r"\s*(\{|\[\s*[\[{\]])")
 
+_Reading = Callable[[], Transcript] | BadEntry
+"""How to get an entry's transcript, or why there is none."""
+
 
 @dataclass
 class Importer:
     messages_at: str | None = None
-    """JMESPath to the message list in each record."""
+    """JMESPath to the message list in each entry."""
     agent_names: Sequence[str] = field(default_factory=list)
     caller_names: Sequence[str] = field(default_factory=list)
 
     def entries(self, sources: Sequence[Path]) -> Iterator[Entry]:
-        """Raises GymError at once for bad usage. A bad record is an entry that says why."""
+        """Every entry of the files, in which a bad one says why. Bad usage raises GymError before any is read."""
         try:
             jmespath.compile(self.messages_at or "@")
         except jmespath.exceptions.JMESPathError:
@@ -49,99 +53,110 @@ class Importer:
             for number, (line, read) in enumerate(self._readings(path), 1):
                 yield _entry(path, line, number, read)
             if not number:
-                yield _entry(path, 1, 1, BadRecord("the file holds no conversation"))
+                yield _entry(path, 1, 1, BadEntry("the file holds no conversation"))
         except (OSError, UnicodeError) as error:
             reason = f"it cannot be read ({error.strerror})" if isinstance(error, OSError) else NOT_UTF8
-            yield _entry(path, line or 1, number + 1, BadRecord(reason))
+            yield _entry(path, line or 1, number + 1, BadEntry(reason))
 
-    def _readings(self, path: Path) -> Iterator[tuple[int, Callable[[], Transcript] | BadRecord]]:
+    def _readings(self, path: Path) -> Iterator[tuple[int, _Reading]]:
+        """Each entry of a file, with the line on which it starts."""
         if path.suffix.lower() not in _JSON_SUFFIXES:
             with path.open(encoding="utf-8-sig") as file:
                 if not _STARTS_AS_JSON.match(file.read(200)):
                     file.seek(0)
-                    speakers = self._speakers()
-                    for line, lines in plain.conversations(iter(lambda: file.readline(MAX_RECORD + 1), "")):
-                        yield (
-                            line,
-                            lines if isinstance(lines, BadRecord) else partial(plain.read, lines, line, speakers),
-                        )
+                    yield from self._text_readings(file)
                     return
-        for line, record in records(path) if self.messages_at else _whole_conversations(records(path)):
-            for item in self._unwrapped(record):
-                yield line, item if isinstance(item, BadRecord) else partial(self._read, item)
+        yield from self._json_readings(path)
+
+    def _text_readings(self, file: IO[str]) -> Iterator[tuple[int, _Reading]]:
+        speakers = self._speakers()
+        all_lines = iter(partial(file.readline, MAX_ENTRY + 1), "")
+        for first, lines in plain.conversations(all_lines):
+            yield first, lines if isinstance(lines, BadEntry) else partial(plain.read, lines, first, speakers)
+
+    def _json_readings(self, path: Path) -> Iterator[tuple[int, _Reading]]:
+        found = read_entries(path)
+        if not self.messages_at:
+            found = _whole_conversations(found)
+        for line, data in found:
+            for item in self._unwrapped(data):
+                yield line, item if isinstance(item, BadEntry) else partial(self._read, item)
 
     def _speakers(self) -> dict[str, Speaker]:
         named: dict[Speaker, Sequence[str]] = {"agent": self.agent_names, "caller": self.caller_names}
         return SPEAKERS | {fold(name): speaker for speaker, names in named.items() for name in names}
 
-    def _unwrapped(self, record: Any) -> list[Any]:
-        """An API lists calls inside one value, such as {"results": [...]}."""
-        if self.messages_at or _readable(record):
-            return [record]
-        values = record.values() if isinstance(record, dict) else [record]
+    def _unwrapped(self, data: Any) -> list[Any]:
+        """The entries that one value holds: itself, or those that an API lists in it, as in {"results": [...]}."""
+        if self.messages_at or _readable(data):
+            return [data]
+        values = data.values() if isinstance(data, dict) else [data]
         lists = [value for value in values if isinstance(value, list) and any(map(_readable, value))]
-        return lists[0] if len(lists) == 1 else [record]
+        return lists[0] if len(lists) == 1 else [data]
 
-    def _read(self, record: Any) -> Transcript:
-        holder = record if isinstance(record, dict) else {}
+    def _read(self, data: Any) -> Transcript:
+        holder = data if isinstance(data, dict) else {}
         if self.messages_at:
-            if (found := decoded(pick(self.messages_at, record))) is None:
-                raise BadRecord(f"--messages '{self.messages_at}' finds nothing in {_shown(record)}")
+            if (found := decoded(pick(self.messages_at, data))) is None:
+                raise BadEntry(f"--messages '{self.messages_at}' finds nothing in {_shown(data)}")
             return messages.read(found, holder)
-        if isinstance(record, list):
-            return livekit.read({"items": record}) if livekit.is_history(record) else messages.read(record, {})
+        if isinstance(data, list):
+            return livekit.read({"items": data}) if livekit.is_history(data) else messages.read(data, {})
         if reader := next((reader for reader in _READERS if reader.recognises(holder)), None):
             transcript: Transcript = reader.read(holder)
             return transcript
         if len(keys := _message_lists(holder)) == 1:
             return messages.read(holder[keys[0]], holder)
-        found = f"there are messages in {' and '.join(keys)}" if keys else f"no messages found in {_shown(record)}"
-        raise BadRecord(f"{found}. Say where they are with --messages")
+        found = f"there are messages in {' and '.join(keys)}" if keys else f"no messages found in {_shown(data)}"
+        raise BadEntry(f"{found}. Say where they are with --messages")
 
 
 def _files(source: Path) -> list[Path]:
+    """The file itself, or a folder's stored transcripts, or else every file in it that may be a log."""
     if source.is_file():
         return [source]
+    if not source.is_dir():
+        raise GymError(f"There is no file {source}.")
     loose = [path for path in source.glob("*") if path.suffix.lower() in (*_JSON_SUFFIXES, ".txt")]
-    found = [*source.glob("transcript.json"), *source.glob("*/transcript.json")] or loose
-    if found := sorted(path for path in found if not path.name.startswith(".")):
-        return found
-    raise GymError(
-        f"{source} holds no .json, .jsonl or .txt file." if source.is_dir() else f"There is no file {source}."
-    )
+    visible = sorted(path for path in transcript_files_in(source) or loose if not path.name.startswith("."))
+    if not visible:
+        raise GymError(f"{source} holds no .json, .jsonl or .txt file.")
+    return visible
 
 
-def _whole_conversations(found: Iterator[Record]) -> Iterator[Record]:
-    """A file whose records are single messages is one conversation, which a bad line would leave with a gap."""
+def _whole_conversations(found: Iterator[RawEntry]) -> Iterator[RawEntry]:
+    """The entries, or one conversation if they are single messages. A bad line spoils it, as it would leave a gap."""
     for line, first in islice(found, 1):
         if messages.is_message(first) and not _readable(first):
             rest = list(islice(found, MAX_TURNS))
-            bad = [(at, item) for at, item in rest if isinstance(item, BadRecord)]
+            bad = [(its_line, item) for its_line, item in rest if isinstance(item, BadEntry)]
             yield bad[0] if bad else (line, [first, *(item for _, item in rest)])
         else:
             yield line, first
             yield from found
 
 
-def _readable(record: Any) -> bool:
-    return isinstance(record, dict) and (any(it.recognises(record) for it in _READERS) or bool(_message_lists(record)))
+def _readable(data: Any) -> bool:
+    if not isinstance(data, dict):
+        return False
+    return any(reader.recognises(data) for reader in _READERS) or bool(_message_lists(data))
 
 
-def _message_lists(record: dict[str, Any]) -> list[str]:
-    return [key for key, value in record.items() if isinstance(value, list) and any(map(messages.is_message, value))]
+def _message_lists(data: dict[str, Any]) -> list[str]:
+    return [key for key, value in data.items() if isinstance(value, list) and any(map(messages.is_message, value))]
 
 
-def _shown(record: Any) -> str:
-    return excerpt(f"a record with the keys {', '.join(record)}" if isinstance(record, dict) else as_json(record), 120)
+def _shown(data: Any) -> str:
+    return excerpt(f"a record with the keys {', '.join(data)}" if isinstance(data, dict) else as_json(data), 120)
 
 
-def _entry(path: Path, line: int, number: int, read: Callable[[], Transcript] | BadRecord) -> Entry:
+def _entry(path: Path, line: int, number: int, read: _Reading) -> Entry:
     name = f"{path.stem}-{number}"
     try:
-        if isinstance(read, BadRecord):
+        if isinstance(read, BadEntry):
             raise read
         transcript = read()
-    except (BadRecord, LookupError, TypeError, AttributeError, ValueError, OverflowError, RecursionError) as error:
-        reason = str(error) if isinstance(error, BadRecord) else f"it has an unexpected shape ({excerpt(repr(error))})"
+    except (BadEntry, LookupError, TypeError, AttributeError, ValueError, OverflowError, RecursionError) as error:
+        reason = str(error) if isinstance(error, BadEntry) else f"it has an unexpected shape ({excerpt(repr(error))})"
         return Entry(name, f"{path}:{line}: record {number}: {reason}.", str(path), line)
     return Entry(transcript.scenario or name, transcript, str(path), line)

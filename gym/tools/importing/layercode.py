@@ -7,13 +7,13 @@ from gym.tools.importing.log import SPEAKERS, Log
 from gym.transcript import Transcript
 
 
-def recognises(record: dict[str, Any]) -> bool:
-    return record.keys() >= {"conversation_id", "created_at", "turns"}
+def recognises(entry: dict[str, Any]) -> bool:
+    return entry.keys() >= {"conversation_id", "created_at", "turns"}
 
 
-def read(record: dict[str, Any]) -> Transcript:
-    began = datetime.fromisoformat(record["created_at"])
-    log = Log(record["conversation_id"], began.timestamp())
+def read(entry: dict[str, Any]) -> Transcript:
+    began = datetime.fromisoformat(entry["created_at"])
+    log = Log(entry["conversation_id"], began.timestamp())
 
     def take(turn: dict[str, Any]) -> None:
         # A turn is the assistant's message and the user's reply to it.
@@ -22,5 +22,5 @@ def read(record: dict[str, Any]) -> Transcript:
                 at = (datetime.fromisoformat(message["timestamp"]) - began).total_seconds()
                 log.say(SPEAKERS[role], message["content"] or ("(audio)" if message.get("audio_path") else ""), at)
 
-    log.read(record["turns"], take)
-    return log.finish({"stats": record.get("stats")}, tools_visible=False)
+    log.read(entry["turns"], take)
+    return log.finish({"stats": entry.get("stats")}, tools_visible=False)

@@ -6,32 +6,31 @@ from gym.tools.importing.log import SPEAKERS, Log, unknown
 from gym.transcript import Transcript
 
 
-def recognises(record: dict[str, Any]) -> bool:
-    history = record.get("chat_history", record)
+def recognises(entry: dict[str, Any]) -> bool:
+    history = entry.get("chat_history", entry)
     return isinstance(history, dict) and is_history(history.get("items"))
 
 
 def is_history(items: Any) -> bool:
-    """OpenAI's Responses API has items of the same types, but its content is no list of strings."""
-    contents = (
-        [item.get("content") for item in items if isinstance(item, dict) and "type" in item]
-        if isinstance(items, list)
-        else []
-    )
+    """Whether these items are LiveKit's. OpenAI's Responses API has the same types, but no list of strings in one."""
+    if not isinstance(items, list):
+        return False
+    contents = [item.get("content") for item in items if isinstance(item, dict) and "type" in item]
     return any(isinstance(parts, list) and str in map(type, parts) for parts in contents)
 
 
-def read(record: dict[str, Any]) -> Transcript:
-    """Raises BadRecord."""
-    items = record.get("chat_history", record)["items"]
+def read(entry: dict[str, Any]) -> Transcript:
+    """The transcript of a chat history or a session report. Raises BadEntry."""
+    items = entry.get("chat_history", entry)["items"]
     began = min(filter(None, map(_start, items)), default=None)
-    log = Log(record.get("job_id"), began)
+    log = Log(entry.get("job_id"), began)
 
     def since_start(time: float | None) -> float | None:
         return time - began if time and began else None
 
     def take(item: dict[str, Any]) -> None:
-        start, metrics = since_start(_start(item)), item.get("metrics") or {}
+        start = since_start(_start(item))
+        metrics = item.get("metrics") or {}
         match item["type"], item.get("role"):
             case "message", "system" | "developer":
                 log.aside("instructions", _text(item["content"]))
@@ -49,7 +48,7 @@ def read(record: dict[str, Any]) -> Transcript:
                 log.aside("events", item)
 
     log.read(items, take)
-    return log.finish({key: record.get(key) for key in ("room", "agent_name", "close_reason")})
+    return log.finish({key: entry.get(key) for key in ("room", "agent_name", "close_reason")})
 
 
 def _start(item: dict[str, Any]) -> float | None:

@@ -19,80 +19,92 @@ SPEAKERS: dict[str, Speaker] = {
 }
 
 
-class BadRecord(Exception):
-    """Its argument says why the record cannot be imported."""
+class BadEntry(Exception):
+    """Its argument says why an entry of a file cannot be imported."""
 
 
 class Log:
-    """Times are seconds since the call began, or None where the format has none."""
+    """Builds a transcript from logged messages. Times are seconds since it began, or None if the log has none."""
 
     def __init__(self, call_id: object = None, began: float | None = None) -> None:
         """`began` is a Unix time."""
         name = well_formed(str(call_id)) if isinstance(call_id, str | int) else ""
         started = datetime.fromtimestamp(began, UTC).isoformat(timespec="milliseconds") if began else ""
         self._transcript = Transcript(id=name, scenario=name, started=started, ended=Ending(kind="recorded"))
-        self._recording = TranscriptBuilder(self._transcript)
+        self._builder = TranscriptBuilder(self._transcript)
         self._waiting: dict[str, deque[str]] = defaultdict(deque)
         self._notes: dict[str, list[Any]] = defaultdict(list)
         self._now = 0.0
-        self._asked: float | None = None
+        self._caller_finished: float | None = None
 
     def read(self, messages: Any, reader: Callable[[Any], None]) -> None:
         """Hand each message to `reader`, which may take its shape for granted."""
         if not isinstance(messages, list):
-            raise BadRecord(f"expected a list of messages, but found {excerpt(as_json(messages), 80)}")
+            raise BadEntry(f"expected a list of messages, but found {excerpt(as_json(messages), 80)}")
         if len(messages) > MAX_TURNS:
-            raise BadRecord(f"it has more than {MAX_TURNS:,} messages")
+            raise BadEntry(f"it has more than {MAX_TURNS:,} messages")
         for number, message in enumerate(messages, 1):
             try:
                 reader(message)
-            except (BadRecord, LookupError, TypeError, AttributeError, ValueError) as error:
-                fault = f"has no {error}" if isinstance(error, KeyError) else "has an unexpected shape"
-                fault = str(error) if isinstance(error, BadRecord) else fault
-                raise BadRecord(f"message {number} {fault}: {excerpt(as_json(message), 120)}") from None
+            except (BadEntry, LookupError, TypeError, AttributeError, ValueError) as error:
+                raise BadEntry(f"message {number} {_fault(error)}: {excerpt(as_json(message), 120)}") from None
 
     def say(self, role: Speaker, text: str, start: float | None = None, end: float | None = None, **more: Any) -> None:
-        """`more` is further fields of the turn. An answer is timed if the end of the caller's line is known."""
+        """Add a turn, with `more` as further fields. An answer is timed if the end of the caller's line is known."""
         if not text.strip():
             return
-        if role == "agent" and start is not None and self._asked is not None and start >= self._asked:
-            more["latency"] = more.get("latency") or round(start - self._asked, 3)
-        self._asked = end if role == "caller" else None
+        if (
+            role == "agent"
+            and start is not None
+            and self._caller_finished is not None
+            and start >= self._caller_finished
+        ):
+            more["latency"] = more.get("latency") or round(start - self._caller_finished, 3)
+        self._caller_finished = end if role == "caller" else None
         self._transcript.turns.append(
-            Turn(role=role, text=well_formed(text), start=self._at(start), end=self._at(end), **more)
+            Turn(role=role, text=well_formed(text), start=self._advance_to(start), end=self._advance_to(end), **more)
         )
 
     def call(self, call_id: object, name: str, args: Any, at: float | None = None) -> None:
         # Some logs give every call the same id, or none.
         own_id = str(len(self._transcript.turns))
         self._waiting[str(call_id)].append(own_id)
-        self._recording.take(ToolCalled(own_id, name, decoded(args)), self._at(at))
+        self._builder.take(ToolCalled(own_id, name, decoded(args)), self._advance_to(at))
 
     def result(self, call_id: object, result: Any, error: bool = False, at: float | None = None) -> None:
         waiting = self._waiting[str(call_id)]
-        self._recording.take(ToolReturned(waiting.popleft() if waiting else "", result, error), self._at(at))
+        self._builder.take(ToolReturned(waiting.popleft() if waiting else "", result, error), self._advance_to(at))
 
     def aside(self, kind: str, value: Any) -> None:
         """Keep in the metadata what is neither speech nor a tool call, such as a system prompt."""
         self._notes[kind].append(value)
 
     def finish(self, metadata: dict[str, Any] | None = None, ended: EndKind | None = None, **fields: Any) -> Transcript:
-        """`ended` says who hung up, if known. `fields` is further fields of the transcript. Raises BadRecord."""
+        """The transcript, with `fields` as further fields. `ended` says who hung up, if known. Raises BadEntry."""
         given = {key: value for key, value in (metadata or {}).items() if value is not None}
-        self._recording.take(Noted(given | self._notes), self._now)
-        if self._recording.over:
-            raise BadRecord("it is more than a transcript can hold")
+        self._builder.take(Noted(given | self._notes), self._now)
+        if self._builder.over:
+            raise BadEntry("it is more than a transcript can hold")
         if not self._transcript.turns:
-            raise BadRecord("nothing is said in it")
-        self._recording.tidy()
+            raise BadEntry("nothing is said in it")
+        self._builder.tidy()
         self._transcript.ended = Ending(kind=ended or "recorded")
         duration = max(turn.end for turn in self._transcript.turns)
         return self._transcript.model_copy(update={"duration": duration, **fields})
 
-    def _at(self, time: float | None) -> float:
-        self._now = self._now if time is None else round(max(0.0, float(time)), 3)
+    def _advance_to(self, time: float | None) -> float:
+        """Move the clock to `time`, if that is known, and return the clock's time."""
+        if time is not None:
+            self._now = round(max(0.0, float(time)), 3)
         return self._now
 
 
-def unknown(what: str, value: object) -> BadRecord:
-    return BadRecord(f"has the unknown {what} {excerpt(as_json(value), 40)}")
+def _fault(error: Exception) -> str:
+    """What a reader's error says about the message that it was reading."""
+    if isinstance(error, BadEntry):
+        return str(error)
+    return f"has no {error}" if isinstance(error, KeyError) else "has an unexpected shape"
+
+
+def unknown(what: str, value: object) -> BadEntry:
+    return BadEntry(f"has the unknown {what} {excerpt(as_json(value), 40)}")

@@ -17,17 +17,17 @@ def is_message(value: Any) -> bool:
     return isinstance(value, dict) and ("role" in value or value.get("type") in _ITEMS_WITH_NO_ROLE)
 
 
-def read(messages: Any, record: dict[str, Any]) -> Transcript:
-    """`record` is what holds the messages. Its plain values, such as a score or a model, are kept as metadata."""
-    log = Log(next((record[key] for key in _ID_KEYS if record.get(key) is not None), None))
-    log.read(_with_reply(messages, record), lambda message: _take(message, log))
-    plain = {key: value for key, value in record.items() if isinstance(value, str | int | float)}
+def read(messages: Any, entry: dict[str, Any]) -> Transcript:
+    """The transcript of `messages`. The plain values of the `entry` that holds them, such as a score, are metadata."""
+    log = Log(next((entry[key] for key in _ID_KEYS if entry.get(key) is not None), None))
+    log.read(_with_reply(messages, entry), lambda message: _take(message, log))
+    plain = {key: value for key, value in entry.items() if isinstance(value, str | int | float)}
     return log.finish({key: value for key, value in plain.items() if not SECRET_NAME.search(key)})
 
 
-def _with_reply(messages: Any, record: dict[str, Any]) -> Any:
-    """The log of one API call holds the agent's last answer beside the messages that were sent."""
-    reply = pick("choices[0].message || response.choices[0].message || response.message || response", record)
+def _with_reply(messages: Any, entry: dict[str, Any]) -> Any:
+    """The messages with the agent's last answer, which the log of one API call holds beside them."""
+    reply = pick("choices[0].message || response.choices[0].message || response.message || response", entry)
     awaited = isinstance(messages, list) and pick("[-1].role", messages) != "assistant"
     return [*messages, reply] if awaited and pick("role", reply) == "assistant" else messages
 
@@ -91,7 +91,7 @@ def _text(content: Any) -> str:
 
 
 def _part(part: Any) -> str:
-    """What is not text, such as an image, leaves its name."""
+    """The text of one part of a message. What is not text, such as an image, leaves its name."""
     if isinstance(part, str):
         return part
     text: str = part["text"] if part["type"] in _TEXTS else part.get("refusal") or part.get("transcript")
@@ -99,5 +99,11 @@ def _part(part: Any) -> str:
 
 
 def _result(content: Any) -> Any:
-    parts = isinstance(content, list) and all(isinstance(it, dict) and it.get("type") in _TEXTS for it in content)
-    return _text(content) if parts and content else content
+    """A tool's result: as one text if it is a list of text parts, else as it is."""
+    if content and isinstance(content, list) and all(map(_is_text_part, content)):
+        return _text(content)
+    return content
+
+
+def _is_text_part(part: Any) -> bool:
+    return isinstance(part, dict) and part.get("type") in _TEXTS

@@ -5,9 +5,9 @@ from typing import Any
 from gym.transcript import Transcript
 
 
-def recognises(record: dict[str, Any]) -> bool:
-    return {"format", "scenario", "turns", "ended"} <= record.keys()
+def recognises(entry: dict[str, Any]) -> bool:
+    return {"format", "scenario", "turns", "ended"} <= entry.keys()
 
 
-def read(record: dict[str, Any]) -> Transcript:
-    return Transcript.model_validate(record).model_copy(update={"trial": 1})
+def read(entry: dict[str, Any]) -> Transcript:
+    return Transcript.model_validate(entry).model_copy(update={"trial": 1})

@@ -5,17 +5,17 @@ from typing import Any
 from gym.tools.importing.log import Log, Speaker
 from gym.transcript import EndKind, Transcript
 
-_ENDINGS: dict[str, EndKind] = {"user_hangup": "caller_hung_up", "agent_hangup": "agent_hung_up"}
+_END_KINDS: dict[str, EndKind] = {"user_hangup": "caller_hung_up", "agent_hangup": "agent_hung_up"}
 _SPEAKERS: dict[str, Speaker] = {"user": "caller", "sms": "caller", "agent": "agent"}
 _KEYS = frozenset({"transcript_with_tool_calls", "transcript_object", "call_status"})
 
 
-def recognises(record: dict[str, Any]) -> bool:
-    return not _KEYS.isdisjoint(_unwrapped(record))
+def recognises(entry: dict[str, Any]) -> bool:
+    return not _KEYS.isdisjoint(_unwrapped(entry))
 
 
-def read(record: dict[str, Any]) -> Transcript:
-    call = _unwrapped(record)
+def read(entry: dict[str, Any]) -> Transcript:
+    call = _unwrapped(entry)
     log = Log(call.get("call_id"), (call.get("start_timestamp") or 0) / 1000)
 
     def take(item: dict[str, Any]) -> None:
@@ -38,8 +38,8 @@ def read(record: dict[str, Any]) -> Transcript:
     log.read(with_tools or call.get("transcript_object") or [], take)
     # The rest of the object holds an access token and signed links.
     kept = {key: call.get(key) for key in ("agent_id", "disconnection_reason", "call_analysis")}
-    return log.finish(kept, _ENDINGS.get(call.get("disconnection_reason", "")), tools_visible=bool(with_tools))
+    return log.finish(kept, _END_KINDS.get(call.get("disconnection_reason", "")), tools_visible=bool(with_tools))
 
 
-def _unwrapped(record: dict[str, Any]) -> dict[str, Any]:
-    return record["call"] if isinstance(record.get("call"), dict) else record
+def _unwrapped(entry: dict[str, Any]) -> dict[str, Any]:
+    return entry["call"] if isinstance(entry.get("call"), dict) else entry

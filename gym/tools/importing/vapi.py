@@ -8,7 +8,7 @@ from gym.tools.importing.log import SPEAKERS, Log, unknown
 from gym.tools.importing.messages import take_calls
 from gym.transcript import EndKind, Transcript
 
-_ENDINGS: dict[str, EndKind] = {
+_END_KINDS: dict[str, EndKind] = {
     "customer-ended-call": "caller_hung_up",
     "assistant-ended-call": "agent_hung_up",
     "assistant-said-end-call-phrase": "agent_hung_up",
@@ -16,14 +16,14 @@ _ENDINGS: dict[str, EndKind] = {
 }
 
 
-def recognises(record: dict[str, Any]) -> bool:
-    call = _unwrapped(record)
+def recognises(entry: dict[str, Any]) -> bool:
+    call = _unwrapped(entry)
     # Other logs have these keys too, but their messages have `content` where Vapi's have `message`.
     return bool(call.keys() & {"artifact", "endedReason", "orgId"}) and not pick("messages[?content]", call)
 
 
-def read(record: dict[str, Any]) -> Transcript:
-    call = _unwrapped(record)
+def read(entry: dict[str, Any]) -> Transcript:
+    call = _unwrapped(entry)
     began = datetime.fromisoformat(call["startedAt"]).timestamp() if call.get("startedAt") else None
     log = Log((call.get("call") or call).get("id"), began)
 
@@ -48,8 +48,8 @@ def read(record: dict[str, Any]) -> Transcript:
     log.read((call.get("artifact") or {}).get("messages") or call.get("messages") or [], take)
     # The rest of the object holds the assistant's settings, with their secrets.
     kept = {key: call.get(key) for key in ("assistantId", "endedReason", "analysis", "cost")}
-    return log.finish(kept, _ENDINGS.get(call.get("endedReason", "")))
+    return log.finish(kept, _END_KINDS.get(call.get("endedReason", "")))
 
 
-def _unwrapped(record: dict[str, Any]) -> dict[str, Any]:
-    return record["message"] if isinstance(record.get("message"), dict) else record
+def _unwrapped(entry: dict[str, Any]) -> dict[str, Any]:
+    return entry["message"] if isinstance(entry.get("message"), dict) else entry

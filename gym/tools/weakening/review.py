@@ -1,16 +1,15 @@
-"""Whether a change weakens a suite: `gym validate --against`."""
+"""Pairing each scenario of a git commit with what it has become, and collecting how they got weaker."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO
 
 from pydantic import Field
 
 from gym.common.errors import GymError
 from gym.common.text import plural
-from gym.reports.terminal.screen import Screen
+from gym.reports.wording import names
 from gym.suite.library import shipped
-from gym.suite.loader import Place, Suite, load
+from gym.suite.loader import Suite, load
 from gym.suite.schema import Scenario
 from gym.tools.weakening.revision import Revision
 from gym.tools.weakening.rules import weakenings
@@ -30,8 +29,8 @@ class Weakening(Stored):
 
     @property
     def where(self) -> str:
-        more = len(self.scenarios) - MAX_NAMED
-        return ", ".join(self.scenarios[:MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "") or self.file
+        """The scenarios that it reaches, or else its file."""
+        return names(self.scenarios, MAX_NAMED) or self.file
 
 
 class Review(Stored):
@@ -61,27 +60,24 @@ def review(sources: Sequence[str | Path], ref: str, accept: str | None = None) -
     now = load(sources)
     revision = Revision(ref)
     result = Review(ref=ref, commit=revision.commit)
-    before = list(_earlier_suites(now, revision, result))
-    taken = {scenario.id for suite in before for scenario in suite.scenarios}
-    successors = _Successors(now.scenarios, taken)
-    found: dict[str, Weakening] = {}
-    for suite in before:
-        for old in suite.scenarios:
-            new = successors.take(old)
-            place: Place = now.places[new.id] if new else suite.places[old.id]
-            for what in dict.fromkeys(weakenings(old, new)) if new else ["scenario removed or reworded"]:
-                first = Weakening(what=what, file=place.file, line=place.line if new else None)
-                found.setdefault(what, first).scenarios.append((new or old).id)
-    result.weakenings += found.values()
+    files = _own_files(now, result)
+    before = [*_earlier_versions(files, revision, result), *_removed_suites(files, now, revision)]
+    result.weakenings += _weakenings_between(before, now)
     result.accepted = accept.strip() if accept and result.weakenings else None
     return result
 
 
-def _earlier_suites(now: Suite, revision: Revision, result: Review) -> Iterator[Suite]:
+def _own_files(now: Suite, result: Review) -> list[Path]:
+    """The suite's files that are the user's. Each of the others gets a notice in `result`."""
     files = [Path(name) for name in dict.fromkeys(place.file for place in now.places.values())]
     own = [path for path in files if path.is_file() and path.parent != shipped("personas").resolve()]
     result.notices += [f"{path} comes with the gym, so it was not compared." for path in files if path not in own]
-    for path in own:
+    return own
+
+
+def _earlier_versions(files: list[Path], revision: Revision, result: Review) -> Iterator[Suite]:
+    """Each file as the commit has it. One that is absent or not valid there is reported in `result`."""
+    for path in files:
         if revision.name_of(path) is None:
             raise GymError(f"{path} is outside this git repository, so it has no version at {revision.ref}.")
         try:
@@ -92,8 +88,11 @@ def _earlier_suites(now: Suite, revision: Revision, result: Review) -> Iterator[
         except GymError as error:
             what = f"not valid at {revision.ref}, so it cannot be compared ({error.args[0]})"
             result.weakenings.append(Weakening(what=what, file=str(path)))
-    # A deleted file is in no shell glob, and a renamed one has another name.
-    folders = {path.parent.resolve() for path in own}
+
+
+def _removed_suites(files: list[Path], now: Suite, revision: Revision) -> Iterator[Suite]:
+    """The commit's suites that were deleted from beside `files`, or renamed. No shell glob would name them."""
+    folders = {path.parent.resolve() for path in files}
     for path in revision.gone():
         try:
             suite = revision.suite(path)
@@ -103,38 +102,46 @@ def _earlier_suites(now: Suite, revision: Revision, result: Review) -> Iterator[
             yield suite
 
 
+def _weakenings_between(before: list[Suite], now: Suite) -> list[Weakening]:
+    old_ids = {scenario.id for suite in before for scenario in suite.scenarios}
+    successors = _Successors(now.scenarios, old_ids)
+    found: dict[str, Weakening] = {}
+
+    def add(what: str, scenario: str, file: str, line: int | None) -> None:
+        found.setdefault(what, Weakening(what=what, file=file, line=line)).scenarios.append(scenario)
+
+    for suite in before:
+        for old in suite.scenarios:
+            if new := successors.take(old):
+                place = now.places[new.id]
+                for what in dict.fromkeys(weakenings(old, new)):
+                    add(what, new.id, place.file, place.line)
+            else:
+                add("scenario removed or reworded", old.id, suite.places[old.id].file, None)
+    return list(found.values())
+
+
 class _Successors:
     """Finds what a scenario has become. Its id may have been renamed, or derived from content that has grown."""
 
     def __init__(self, scenarios: Sequence[Scenario], old_ids: set[str]) -> None:
-        self._by_id = {scenario.id: scenario for scenario in scenarios}
-        self._fresh: dict[str | None, list[str]] = {}
+        self._untaken = {scenario.id: scenario for scenario in scenarios}
+        self._new_ids_by_text: dict[str, list[str]] = {}
         for scenario in scenarios:
             if scenario.id not in old_ids:
-                for mark in _marks(scenario):
-                    self._fresh.setdefault(mark, []).append(scenario.id)
+                for text in _identifying_texts(scenario):
+                    self._new_ids_by_text.setdefault(text, []).append(scenario.id)
 
     def take(self, old: Scenario) -> Scenario | None:
-        if old.id in self._by_id:
-            return self._by_id.pop(old.id)
-        alike = (self._by_id[it] for mark in _marks(old) for it in self._fresh.get(mark, []) if it in self._by_id)
-        closest = min(alike, key=lambda new: len(weakenings(old, new)), default=None)
-        return self._by_id.pop(closest.id) if closest else None
+        """The scenario with its id, or else the closest new one that shares a text with it. Each is given out once."""
+        if old.id in self._untaken:
+            return self._untaken.pop(old.id)
+        similar_ids = (new_id for text in _identifying_texts(old) for new_id in self._new_ids_by_text.get(text, []))
+        similar = (self._untaken[new_id] for new_id in similar_ids if new_id in self._untaken)
+        closest = min(similar, key=lambda new: len(weakenings(old, new)), default=None)
+        return self._untaken.pop(closest.id) if closest else None
 
 
-def _marks(scenario: Scenario) -> list[str]:
+def _identifying_texts(scenario: Scenario) -> list[str]:
     lines = [step.say or step.dtmf for step in scenario.messages]
-    return [mark for mark in dict.fromkeys((scenario.name, scenario.intent, *lines)) if mark]
-
-
-def print_review(result: Review, stream: IO[str]) -> None:
-    screen = Screen(stream)
-    for notice in result.notices:
-        screen.line(("Note:", "yellow"), notice)
-    for weakening in result.weakenings:
-        place = f"{weakening.file}:{weakening.line}" if weakening.line else weakening.file
-        screen.line(("✗", "red"), (weakening.where, "bold"), (place if weakening.scenarios else "", "dim"))
-        screen.line(("what:", "dim"), weakening.what, indent=2)
-    screen.line((result.headline, "bold red" if result.exit_code else "bold green"))
-    if result.exit_code:
-        screen.line('If that is meant, a person can say why with --accept "REASON".')
+    return [text for text in dict.fromkeys((scenario.name, scenario.intent, *lines)) if text]

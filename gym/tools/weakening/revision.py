@@ -23,7 +23,7 @@ class Revision:
         self.commit = commit.decode().strip()
 
     def suite(self, path: Path) -> Suite | None:
-        """None if the commit has no such file. Raises GymError if the file was not a valid suite."""
+        """The suite at `path`; None if the commit has no such file. Raises GymError if it was not valid."""
         document = self._document(path)
         return read_suite(document, path.parent, self._pack) if document else None
 
@@ -64,6 +64,7 @@ class Revision:
 
 
 def _git(folder: Path, *arguments: str, given: bytes = b"") -> bytes | None:
+    """What git printed; None if it failed."""
     try:
         done = subprocess.run(["git", *arguments], cwd=folder, input=given, capture_output=True)
     except OSError as error:

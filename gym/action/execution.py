@@ -12,10 +12,8 @@ from gym.action.signals import limit_patience
 from gym.cli.shared import perform, project_settings
 from gym.common.errors import GymError
 from gym.common.redaction import scrub
-from gym.common.text import plural
 from gym.common.yaml_tree import parse_document
 from gym.engine.batch import Batch, load_selected
-from gym.engine.estimate import estimate
 from gym.engine.events import Event, RunFinished, RunStarted
 from gym.engine.roles import named_models
 from gym.engine.shards import merge
@@ -26,6 +24,7 @@ from gym.settings import Settings
 from gym.store import RunFolder
 from gym.suite.loader import Suite, load, read_suite
 from gym.suite.selection import select
+from gym.tools.validate.preview import Preview
 from gym.tools.weakening.review import Weakening, review
 
 INLINE_SUITE = "inline-personas.yaml"
@@ -34,7 +33,9 @@ DEFAULT_PACK = "helpfulness"
 ACCEPT_IT = "No agent was called. If the change is meant, a person can give the reason in the input 'accept-weakening'."
 
 
-class Work:
+class Execution:
+    """Does what the inputs ask for, and remembers enough to report on it if it is interrupted."""
+
     def __init__(self, inputs: Inputs, runner: Runner) -> None:
         self.inputs = inputs
         self.runner = runner
@@ -48,24 +49,32 @@ class Work:
         settings = project_settings()
         if shards := self.inputs.get("merge"):
             return self._merge(shards, self.inputs.run_options(), settings)
-        suite, options = ((), self.inputs.run_options()) if self.inputs.get("batch") else chosen(self.inputs)
-        if not (ref := self.inputs.get("against")):
-            return self._run(suite, options, settings)
-        files = self.inputs.get("suite") or load_selected((), options, settings).files
-        result = review(files, ref, self.inputs.get("accept-weakening"))
-        lines = [result.headline, *map(_describe, result.weakenings), *result.notices]
-        if result.exit_code:
-            outcome = StepResult("failed", [lines[0], ACCEPT_IT, *lines[1:]])
-            outcome.title = "The suite got weaker"
-            return outcome
-        outcome = self._run(suite, options, settings)
-        outcome.lines += lines
-        return outcome
+        suite: Suite | tuple[()]
+        if self.inputs.get("batch"):
+            suite = ()  # The batch names its own suites.
+            options = self.inputs.run_options()
+        else:
+            suite, options = chosen(self.inputs)
+        if self.inputs.get("against"):
+            return self._run_unless_weaker(suite, options, settings)
+        return self._run(suite, options, settings)
 
     def interrupted(self) -> StepResult:
         if self._finished:
             return StepResult.of(self._finished, self.inputs)
         return StepResult("cancelled", ["The step was cancelled before it had a result."])
+
+    def _run_unless_weaker(self, suite: Suite | tuple[()], options: RunOptions, settings: Settings) -> StepResult:
+        files = self.inputs.get("suite") or load_selected((), options, settings).files
+        change = review(files, self.inputs.get("against"), self.inputs.get("accept-weakening"))
+        details = [*map(_describe, change.weakenings), *change.notices]
+        if change.exit_code:
+            result = StepResult("failed", [change.headline, ACCEPT_IT, *details])
+            result.title = "The suite got weaker"
+            return result
+        result = self._run(suite, options, settings)
+        result.lines += [change.headline, *details]
+        return result
 
     def _run(self, suite: Suite | tuple[()], options: RunOptions, settings: Settings) -> StepResult:
         if self.inputs.get("dry-run"):
@@ -93,11 +102,11 @@ class Work:
             if personas := self.inputs.given.get("personas"):
                 RunFolder(self.folder).write(INLINE_SUITE, scrub(personas))
 
-    def _with_missing_secrets(self, outcome: StepResult) -> StepResult:
-        if outcome.status in ("error", "inconclusive") and self.runner.withholds_secrets:
-            outcome.title += " (this pull request has no secrets)"
-            outcome.lines.insert(0, NO_SECRETS)
-        return outcome
+    def _with_missing_secrets(self, result: StepResult) -> StepResult:
+        if result.status in ("error", "inconclusive") and self.runner.withholds_secrets:
+            result.title += " (this pull request has no secrets)"
+            result.lines.insert(0, NO_SECRETS)
+        return result
 
 
 def chosen(inputs: Inputs) -> tuple[Suite, RunOptions]:
@@ -132,10 +141,6 @@ def _describe(weakening: Weakening) -> str:
 
 
 def _dry_run(batch: Batch, options: RunOptions, settings: Settings) -> StepResult:
-    scenarios = batch.suite.scenarios
-    size = f"{plural(len(scenarios), 'scenario')}, {plural(sum(it.repeat for it in scenarios), 'conversation')}."
-    cost = estimate(scenarios, named_models(options, settings))
-    return StepResult(
-        "valid",
-        [size, *batch.outline(), str(cost), *batch.suite.notices, "This was a dry run, so no agent was called."],
-    )
+    preview = Preview.of(batch, named_models(options, settings))
+    lines = [f"{preview.size}.", *batch.outline(), str(preview.cost), *batch.suite.notices]
+    return StepResult("valid", [*lines, "This was a dry run, so no agent was called."])

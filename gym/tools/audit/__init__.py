@@ -1,0 +1,1 @@
+"""`gym audit`: testing a suite against agents that should fail all of it."""

@@ -1,0 +1,1 @@
+"""`gym validate`: checking and pricing suites, with no agent and no key."""
