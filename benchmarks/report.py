@@ -85,7 +85,7 @@ def measure_opening(file: Path, size: int) -> None:
         page = it.new_page()
         began = perf_counter()
         page.goto(file.as_uri())
-        page.locator(".problem .case a").first.click()
+        page.locator(".problem .example a").first.click()
         expect(page.locator(".bubble").first).to_be_visible()
         print(f"opening the page and then a failed conversation: {perf_counter() - began:.2f} s")
         began = perf_counter()

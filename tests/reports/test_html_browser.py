@@ -112,7 +112,7 @@ def test_markup_and_right_to_left_text_stay_text(project, servers, model):
     suite = {"name": "</title><s>", "criteria": ["<b id=planted>?"], "scenarios": [scenario]}
     run = project.run(suite, servers.webhook(lambda body: replies.get(body["message"], {"reply": arabic})))
     with opened(run.folder / "report.html") as page:
-        assert page.locator(".case p").text_content() == markup
+        assert page.locator(".example p").text_content() == markup
         page.locator(".row").click()
         expect(page.locator("mark")).to_have_text("<img src=x>")
         assert page.locator(".bubble").all_text_contents() == ["one", markup, "two", arabic]

@@ -10,7 +10,8 @@ function render() {
   if (filters !== drawn.filters) drawList(state);
   if (conversation !== drawn.view) {
     document.body.classList.toggle("reading", Boolean(conversation));
-    document.title = `${conversation ? nameOf(conversation.scenario) : `${phrases.result}: ${run.name ?? run.id}`} · Conversation Gym`;
+    const subject = conversation ? nameOf(conversation.scenario) : `${phrases.result}: ${run.name ?? run.id}`;
+    document.title = `${subject} · Conversation Gym`;
     replace(main, el(".page", conversation ? conversationView(conversation) : overview()));
     main.scrollTo(0, 0);
     scrollTo(0, 0);

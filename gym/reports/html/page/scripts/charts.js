@@ -16,7 +16,9 @@ function chart(title, lines, format, ceiling) {
     svg("text", { x: PLOT.left - 8, y: y(value) + 3 }, format(value)),
   ];
   const line = ([name, read], order) => {
-    const points = pastRuns.map((past, index) => ({ past, index, value: read(past) })).filter((it) => it.value != null);
+    const points = pastRuns
+      .map((past, index) => ({ past, index, value: read(past) }))
+      .filter(({ value }) => value != null);
     const step = ({ index, value }, at) => `${points[at - 1]?.index === index - 1 ? "L" : "M"}${x(index)} ${y(value)}`;
     const point = ({ past, index, value }) =>
       svg(

@@ -54,12 +54,14 @@ function verdictColumn(conversation, transcript) {
   const { background, intent, facts: known } = briefs.get(scenario) ?? {};
   const ordered = findings.toSorted((a, b) => byTone(toneOf(a), toneOf(b)));
   const met = findings.filter((finding) => finding.outcome === "met").length;
+  const metrics = Object.entries(transcript?.metrics ?? {}).map(([name, value]) => [name, metric(name, value)]);
+  const cost = usage.cost == null ? "unknown" : dollars(usage.cost);
   return el(
     "aside",
     findings.length &&
       panel(
         ["Verdict", el("small", `${met} of ${findings.length} met`)],
-        ordered.map((it) => findingView(conversation, it)),
+        ordered.map((finding) => findingView(conversation, finding)),
       ),
     slip && panel("The simulated caller broke its brief", findingView(conversation, slip, false)),
     rerun && panel(["Run it again", copyButton("Copy the command", () => rerun)], el("pre.command", rerun)),
@@ -73,9 +75,9 @@ function verdictColumn(conversation, transcript) {
           .join("\n"),
     }),
     fieldsPanel("Details", {
-      ...Object.fromEntries(Object.entries(transcript?.metrics ?? {}).map(([name, it]) => [name, metric(name, it)])),
+      ...Object.fromEntries(metrics),
       attempts: attempts > 1 ? attempts : null,
-      model_cost: usage.requests ? (usage.cost == null ? "unknown" : dollars(usage.cost)) : null,
+      model_cost: usage.requests ? cost : null,
       call_id: transcript?.id,
       ...transcript?.metadata,
     }),
@@ -115,7 +117,7 @@ function conversationHead(conversation) {
       trials.length > 1 && el(".segments", nearby.map(trialLink)),
       file && el("code", said(line ? `${file}:${line}` : file)),
       duration && el("span", seconds(duration)),
-      tags.map((it) => tag(it)),
+      tags.map((name) => tag(name)),
     ),
   );
 }

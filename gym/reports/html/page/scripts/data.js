@@ -30,10 +30,12 @@ function groupBy(items, keyOf) {
 
 const nameOf = (id) => scenarios.get(id)?.name || id;
 const titleOf = (finding) => (finding.expect === "no" ? `${finding.text} (expected no)` : finding.text);
-const countOf = (status, among = conversations) => among.filter((it) => it.status === status).length;
+const countOf = (status, among = conversations) =>
+  among.filter((conversation) => conversation.status === status).length;
 
 /** A pass that only shows that the agent answered. */
-const unchecked = ({ status, findings }) => status === "passed" && findings.every((it) => it.severity === "advisory");
+const unchecked = ({ status, findings }) =>
+  status === "passed" && findings.every((finding) => finding.severity === "advisory");
 
 /** Which of the page's colours and shapes a finding gets. */
 function toneOf(finding) {

@@ -41,7 +41,8 @@ function gridTable(ids, resultsOf) {
 function gridSection() {
   const ids = [...trialsOf.keys()];
   const resultsOf = groupBy(results, (result) => result.conversation.scenario);
-  const [pager, table] = [el(".pager"), el(".card.scrolls")];
+  const pager = el(".pager");
+  const table = el(".card.scrolls");
   function show(from) {
     const to = Math.min(from + GRID_ROWS, ids.length);
     replace(table, gridTable(ids.slice(from, to), resultsOf));

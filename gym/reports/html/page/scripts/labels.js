@@ -51,7 +51,9 @@ function review(conversation, finding) {
   const show = () =>
     buttons.forEach((button, index) => button.setAttribute("aria-pressed", choices[index][1] === given()));
   function give(answer) {
-    labels = [...labels.filter((label) => !isThis(label)), ...(answer === given() ? [] : [{ ...subject, answer }])];
+    const takenBack = answer === given();
+    labels = labels.filter((label) => !isThis(label));
+    if (!takenBack) labels.push({ ...subject, answer });
     labelsAtRisk = !remembered.write(`labels:${run.id}`, labels);
     show();
     showLabelCount();

@@ -8,7 +8,12 @@ function searchText(conversation) {
   if (!searchTexts.has(conversation)) {
     const { scenario, reason, findings } = conversation;
     const turns = attachment("transcript", conversation)?.turns ?? [];
-    const texts = [scenario, nameOf(scenario), reason, ...findings.map((it) => `${it.text} ${it.reason}`)];
+    const texts = [
+      scenario,
+      nameOf(scenario),
+      reason,
+      ...findings.map((finding) => `${finding.text} ${finding.reason}`),
+    ];
     searchTexts.set(conversation, fold([...texts, ...turns.map((turn) => turn.text)].join(" ")));
   }
   return searchTexts.get(conversation);
@@ -16,7 +21,8 @@ function searchText(conversation) {
 
 function matching({ q = "", tag: wanted, problem }) {
   const words = fold(q).split(" ").filter(Boolean);
-  const affected = new Set(problems.find((it) => it.title === problem)?.cases.map((it) => it.conversation));
+  const chosen = problems.find(({ title }) => title === problem);
+  const affected = new Set(chosen?.occurrences.map(({ conversation }) => conversation));
   return conversations.filter(
     (conversation) =>
       (!problem || affected.has(conversation)) &&

@@ -4,10 +4,13 @@ const ungraded = conversations.length > 0 && conversations.every(unchecked);
 
 function headline() {
   const all = plural(conversations.length, "conversation");
-  const [failed, inconclusive] = [countOf("failed"), countOf("inconclusive")];
+  const failed = countOf("failed");
+  const inconclusive = countOf("inconclusive");
   if (phrases.result === "cancelled") return `Cancelled, with ${number(failed + countOf("passed"))} of ${all} decided`;
-  if (failed)
-    return `${number(failed)} of ${all} failed${conversations.filter(excused).length === failed ? ", none blocking" : ""}`;
+  if (failed) {
+    const noneBlock = conversations.filter(excused).length === failed;
+    return `${number(failed)} of ${all} failed${noneBlock ? ", none blocking" : ""}`;
+  }
   if (inconclusive) return `${number(inconclusive)} of ${all} ${inconclusive === 1 ? "was" : "were"} inconclusive`;
   if (run.status !== "passed") return `The run is ${run.status}, after ${all}`;
   if (ungraded) return `${all}, with nothing checked`;
@@ -33,7 +36,9 @@ function runFacts() {
 function passRateNote() {
   const depth = run.pass_k.length;
   if (ungraded) return "Nothing was checked";
-  const extra = conversations.filter((it) => it.trial > (scenarios.get(it.scenario)?.repeat ?? Infinity)).length;
+  const extra = conversations.filter(
+    ({ scenario, trial }) => trial > (scenarios.get(scenario)?.repeat ?? Infinity),
+  ).length;
   if (extra) return `Without ${plural(extra, "extra trial")}`;
   if (depth < 2) return "Of those that passed or failed";
   return el("abbr", { title: phrases.passK }, `${percent(run.pass_k.at(-1))} pass ${depth} in a row`);

@@ -1,6 +1,5 @@
 // A call's audio: both waveforms on one time axis, with markers, and a click plays from there.
 
-
 function waveform(peaks, role) {
   const loudest = Math.max(...peaks, 10);
   const bar = (peak, index) => {
@@ -32,7 +31,9 @@ function markSpokenTurn(time) {
 function player({ source, duration, peaks }, marks) {
   const at = (time) => `${(100 * Math.min(time, duration)) / duration}%`;
   const audio = el("audio", { src: source, preload: "metadata" });
-  const [head, position, trouble] = [el(".playhead"), el("span.position"), el("p.note", { hidden: "" })];
+  const head = el(".playhead");
+  const position = el("span.position");
+  const trouble = el("p.note", { hidden: "" });
   // A refusal to play is shown by the error listener; an interrupted start needs no word.
   const play = () => audio.play().catch(() => {});
   const toggle = () => (audio.paused ? play() : audio.pause());
@@ -60,19 +61,16 @@ function player({ source, duration, peaks }, marks) {
   };
   const showButton = () =>
     replace(button, { "aria-label": audio.paused ? "Play" : "Pause" }, icon(audio.paused ? "play" : "pause"));
-  fill(
-    audio,
-    [],
-    [
-      {
-        onplay: showButton,
-        onpause: showButton,
-        ontimeupdate: () => (show(), markSpokenTurn(audio.currentTime)),
-        onerror: () =>
-          (replace(trouble, "The audio cannot be played. Keep this page beside the run's folders.").hidden = false),
-      },
-    ],
-  );
+  audio.addEventListener("play", showButton);
+  audio.addEventListener("pause", showButton);
+  audio.addEventListener("timeupdate", () => {
+    show();
+    markSpokenTurn(audio.currentTime);
+  });
+  audio.addEventListener("error", () => {
+    replace(trouble, "The audio cannot be played. Keep this page beside the run's folders.");
+    trouble.hidden = false;
+  });
   show();
   showButton();
   const chip = ({ kind, start }) =>

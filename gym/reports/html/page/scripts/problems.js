@@ -3,23 +3,25 @@
 function findProblems() {
   const groups = [];
   for (const [title, all] of groupBy(results, (result) => result.title)) {
-    const cases = all.filter(({ finding }) => finding.outcome === "unmet");
-    const tone = cases.some((it) => it.tone === "failed") ? "failed" : "advisory";
-    const critical = cases.some(({ finding }) => finding.severity === "critical");
-    if (cases.length) groups.push({ title, tone, critical, cases, total: all.length });
+    const occurrences = all.filter(({ finding }) => finding.outcome === "unmet");
+    const tone = occurrences.some((result) => result.tone === "failed") ? "failed" : "advisory";
+    const critical = occurrences.some(({ finding }) => finding.severity === "critical");
+    if (occurrences.length) groups.push({ title, tone, critical, occurrences, total: all.length });
   }
   const unexplained = conversations.filter(
     ({ status, findings }) => status !== "passed" && !findings.some((finding) => toneOf(finding) === "failed"),
   );
   for (const [title, affected] of groupBy(unexplained, causeOf)) {
-    const cases = affected.map((conversation) => ({ conversation }));
-    groups.push({ title, tone: affected[0].status, critical: false, cases, total: conversations.length });
+    const occurrences = affected.map((conversation) => ({ conversation }));
+    groups.push({ title, tone: affected[0].status, critical: false, occurrences, total: conversations.length });
   }
   for (const group of groups)
-    group.excused = group.tone === "failed" && group.cases.every((it) => excused(it.conversation));
+    group.excused = group.tone === "failed" && group.occurrences.every(({ conversation }) => excused(conversation));
   const rank = (group) =>
     ["failed", "inconclusive", "excused", "advisory"].indexOf(group.excused ? "excused" : group.tone);
-  return groups.sort((a, b) => rank(a) - rank(b) || b.critical - a.critical || b.cases.length - a.cases.length);
+  return groups.sort(
+    (a, b) => rank(a) - rank(b) || b.critical - a.critical || b.occurrences.length - a.occurrences.length,
+  );
 }
 
 function causeOf({ cause, ended, reason, findings }) {
@@ -33,10 +35,10 @@ function causeOf({ cause, ended, reason, findings }) {
 const problems = findProblems();
 
 /** The first of a scenario's trials with this problem stands for the rest. */
-function problemCase([{ conversation, finding, tone }, ...others]) {
+function problemExample([{ conversation, finding, tone }, ...others]) {
   const trials = others.length ? `${number(others.length + 1)} trials` : `trial ${conversation.trial}`;
   return el(
-    ".case",
+    ".example",
     el(
       "a",
       { href: linkTo(conversation) },
@@ -46,12 +48,13 @@ function problemCase([{ conversation, finding, tone }, ...others]) {
     el(
       "",
       el("p", said((finding ?? conversation).reason)),
-      finding?.evidence.slice(0, 1).map((it) => quoteLink(conversation, it, tone)),
+      finding?.evidence.slice(0, 1).map((evidence) => quoteLink(conversation, evidence, tone)),
     ),
   );
 }
 
-function problemGroup({ title, tone, critical, excused: forgiven, cases, total }, index) {
+function problemGroup({ title, tone, critical, excused: notBlocking, occurrences, total }, index) {
+  const byScenario = groupBy(occurrences, ({ conversation }) => conversation.scenario);
   return el(
     "details.problem",
     { open: index < 4 },
@@ -63,13 +66,13 @@ function problemGroup({ title, tone, critical, excused: forgiven, cases, total }
         said(title),
         critical && tag("critical", "failed"),
         tone !== "failed" && tag(tone, tone),
-        forgiven && tag("not blocking"),
+        notBlocking && tag("not blocking"),
       ),
-      el("span.count", el("b", number(cases.length)), ` of ${number(total)}`),
-      el("span.meter", el(`i.${tone}`, { style: `width: ${(100 * cases.length) / total}%` })),
+      el("span.count", el("b", number(occurrences.length)), ` of ${number(total)}`),
+      el("span.meter", el(`i.${tone}`, { style: `width: ${(100 * occurrences.length) / total}%` })),
       icon("right"),
     ),
-    paged(".cases", [...groupBy(cases, (it) => it.conversation.scenario).values()], problemCase, 3, 20),
+    paged(".examples", [...byScenario.values()], problemExample, 3, 20),
   );
 }
 

@@ -34,7 +34,9 @@ function locate(text, quote) {
 
 /** The text with its quotes marked. Where quotes overlap, the worse finding gives the colour. */
 function highlighted(text, quotes) {
-  const spans = quotes.map((it) => ({ ...it, range: locate(text, it.quote) })).sort((a, b) => byTone(a.tone, b.tone));
+  const spans = quotes
+    .map((evidence) => ({ ...evidence, range: locate(text, evidence.quote) }))
+    .sort((a, b) => byTone(a.tone, b.tone));
   const cuts = [...new Set([0, text.length, ...spans.flatMap((span) => span.range)])].sort((a, b) => a - b);
   return cuts.slice(1).map((end, index) => {
     const piece = text.slice(cuts[index], end);
