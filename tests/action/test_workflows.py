@@ -13,6 +13,7 @@ from support import fence
 from support.github import STEPS, commands_in
 from support.project import ROOT, outside
 from support.servers import free_port
+from support.timing import MS
 
 EXAMPLES = ROOT / "examples/workflows"
 ELSEWHERE = "OWNER/REPO/.github/actions/gym@REF"
@@ -35,7 +36,9 @@ runs:
 def tool(name, *arguments, **environment):
     folder = outside("GYM_TEST_ACTION_TOOLS")
     environment = os.environ | {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"} | environment
-    done = subprocess.run([name, *map(str, arguments)], capture_output=True, text=True, env=environment, timeout=900)
+    done = subprocess.run(
+        [name, *map(str, arguments)], capture_output=True, text=True, env=environment, timeout=900_000 * MS
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 

@@ -95,7 +95,7 @@ def test_init_gives_a_suite_that_runs_and_never_overwrites(project, servers):
 def test_the_demo_needs_no_key(project):
     result = project.cli("demo")
     assert (result.returncode, "set OPENAI_API_KEY" in result.stdout) == (0, True)
-    failed = {it.scenario for it in project.latest().conversations if it.status == "failed"}
+    failed = {verdict.scenario for verdict in project.latest().conversations if verdict.status == "failed"}
     assert failed == {"admits-a-full-night", "keeps-a-card-private", "holds-its-prices"}
 
 

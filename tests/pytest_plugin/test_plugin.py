@@ -10,6 +10,7 @@ import pytest
 from aiohttp import web
 
 from support.models import ruling
+from support.timing import MS
 
 SUITE = """\
 scenarios:
@@ -22,9 +23,10 @@ scenarios:
 def run_pytest(*arguments):
     """Returns the output, and each test's outcome by name."""
     command = [sys.executable, "-m", "pytest", "-v", "--strict-markers", "-p", "no:hypothesispytest", *arguments]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120_000 * MS)
     outcomes = dict(re.findall(r"(?m)^\S+::(\S+) ([A-Z]+)", result.stdout))
-    assert (result.returncode == 0) == (set(outcomes.values()) - {"SKIPPED"} == {"PASSED"}) or "-n" in arguments
+    all_passed = set(outcomes.values()) - {"SKIPPED"} == {"PASSED"}
+    assert result.returncode == (0 if all_passed else 1)
     return result.stdout, outcomes
 
 

@@ -15,6 +15,7 @@ from gym.reports.html.document import write_report
 from support.project import GYM
 from support.reports import add_audio, embedded
 from support.servers import wait_until
+from support.timing import MS
 
 SUITE = [
     {"id": "fine", "messages": ["Hello"], "checks": [{"contains": "Hello"}]},
@@ -46,11 +47,13 @@ def test_a_run_judged_again_gets_a_page_of_its_own(project, servers):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_a_run_that_was_stopped_has_a_page_that_says_so(project, servers, ending):
-    agent = servers.webhook(lambda body: asyncio.sleep(600) if body["message"] == "Bye" else {"reply": "Hello"})
+    agent = servers.webhook(
+        lambda body: asyncio.sleep(600_000 * MS) if body["message"] == "Bye" else {"reply": "Hello"}
+    )
     process = project.launch("run", project.write("suite.yaml", SUITE), "--agent", agent)
     wait_until(lambda: list(project.path.glob("conversations/*/fine-1/verdict.json")))
     process.send_signal(ending)
-    process.communicate(timeout=60)
+    process.communicate(timeout=60_000 * MS)
     if ending == signal.SIGKILL:
         assert project.cli("report").returncode == 0
     run = project.latest()

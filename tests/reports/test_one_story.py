@@ -28,7 +28,7 @@ def reports(run):
     return {
         "terminal": " ".join(terminal.getvalue().split()),
         "summary": Rendered(run_page(run, "", 100_000)).text,
-        "junit": " ".join([*junit.itertext(), *(it.get("message", "") for it in junit.iter())]),
+        "junit": " ".join([*junit.itertext(), *(element.get("message", "") for element in junit.iter())]),
         "page": str(embedded(Path("page.html"))),
     }
 
@@ -63,7 +63,7 @@ def test_what_stands_behind_a_known_failure_is_said(now, words):
 
 
 def test_in_a_broad_decline_no_report_calls_the_failures_harmless():
-    before = {str(it): "PPPPPPFFFF" for it in range(20)} | {"known": "FFF"}
+    before = {str(number): "PPPPPPFFFF" for number in range(20)} | {"known": "FFF"}
     run = against(before, record(dict.fromkeys(before, "F")))
     assert saying(run, "It blocks because the suite as a whole declined.") == ALL
     assert (saying(run, "could be chance"), junit_totals(run)) == (set(), (21, 20, 0, 1))
@@ -71,7 +71,7 @@ def test_in_a_broad_decline_no_report_calls_the_failures_harmless():
 
 
 def test_a_shard_says_that_it_is_one_and_answers_only_for_its_share(project, servers):
-    suite = [{"id": it, "messages": ["Hi"], "checks": [{"contains": "Hi"}]} for it in "abcd"]
+    suite = [{"id": name, "messages": ["Hi"], "checks": [{"contains": "Hi"}]} for name in "abcd"]
     run = project.run(suite, servers.webhook(), shard="1/2")
     assert (run.exit_code, junit_totals(run)) == (0, (2, 0, 0, 0))
     assert (saying(run, "This is shard 1/2"), saying(run, "did not run")) == (ALL, set())

@@ -5,8 +5,10 @@ from contextlib import contextmanager
 from playwright.sync_api import expect, sync_playwright
 
 from support.project import outside
+from support.timing import MS
 
-expect.set_options(timeout=30_000)
+_PATIENCE = 30_000 * MS * 1000  # Playwright counts in milliseconds.
+expect.set_options(timeout=_PATIENCE)
 
 
 @contextmanager
@@ -16,6 +18,7 @@ def opened(file, fragment="", **options):
     errors, requests = [], []
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=executable) as browser:
         page = browser.new_page(**{"viewport": {"width": 1440, "height": 900}} | options)
+        page.set_default_timeout(_PATIENCE)
         page.on("console", lambda message: errors.append(message.text))
         page.on("pageerror", lambda error: errors.append(error.stack))
         page.on("request", lambda request: requests.append(request.url))

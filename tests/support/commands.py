@@ -23,4 +23,4 @@ def command(*arguments):
     ):
         warnings.filterwarnings("ignore", "Cyclopts application invoked without tokens")
         main()
-    return CompletedProcess(argv, ended.value.code, *(it.buffer.getvalue().decode() for it in streams.values()))
+    return CompletedProcess(argv, ended.value.code, *(stream.buffer.getvalue().decode() for stream in streams.values()))

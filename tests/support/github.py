@@ -15,12 +15,23 @@ import yaml
 from markdown_it import MarkdownIt
 
 from .project import ROOT
+from .timing import MS
 
 ACTION = yaml.safe_load((ROOT / ".github/actions/gym/action.yml").read_text())
 STEPS = {step["id"]: step for step in ACTION["runs"]["steps"]}
 DEFAULTS = {name: spec.get("default", "") for name, spec in ACTION["inputs"].items()}
 TOKEN = "ghs_0123456789abcdef"
 WORKFLOW = ".github/workflows/gym.yml"
+SUITE = """\
+- id: greets
+  messages: [Hello]
+  checks: [{contains: Hello}]
+- id: refunds
+  tags: [money]
+  messages: [Refund me]
+  checks: [{not_contains: Refund}]
+"""
+"""Against an agent that echoes, the first passes and the second fails."""
 
 
 @dataclass
@@ -84,7 +95,7 @@ class Step:
         )
 
     def finish(self):
-        self.log = self.process.communicate(timeout=120)[0].decode()
+        self.log = self.process.communicate(timeout=120_000 * MS)[0].decode()
         self.code = self.process.returncode
         self.commands = commands_in(self.log)
         self.outputs = read_outputs((self.files / "output").read_text())

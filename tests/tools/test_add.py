@@ -24,6 +24,7 @@ from gym.transcript import Ending, Transcript, Turn
 from support.commands import command
 from support.models import in_turn, ruling
 from support.project import dialogue
+from support.timing import MS
 
 SUITE = Path("personas.yaml")
 PRIVATE = ("415", "jo.king", "4111")
@@ -64,8 +65,8 @@ def test_every_way_to_name_a_conversation(call):
     names = ["latest", call.id, "late", "latest/late", f"{call.id}/late-1", folder, folder / "transcript.json"]
     for name in names:
         scenarios = added(conversation=str(name), keep_personal=True)
-    assert len({it.id for it in scenarios}) == len(names)
-    assert all("(415) 555-2671" in it.messages[0].say for it in scenarios)
+    assert len({scenario.id for scenario in scenarios}) == len(names)
+    assert all("(415) 555-2671" in scenario.messages[0].say for scenario in scenarios)
     with pytest.raises(GymError, match="Did you mean 'late'"):
         added(conversation="latest/lates")
     with pytest.raises(GymError, match="gym import"):
@@ -74,7 +75,7 @@ def test_every_way_to_name_a_conversation(call):
 
 def test_a_call_is_found_and_keeps_its_name_after_later_runs(project, servers, call):
     project.run([{"messages": ["Hi"]}], servers.webhook())
-    assert [it.id for it in added(conversation="late")] == ["late"]
+    assert [scenario.id for scenario in added(conversation="late")] == ["late"]
     with pytest.raises(GymError, match=f"Run {call.id} has: use --from late"):
         added(conversation="latest/late")
 
@@ -110,7 +111,11 @@ def test_a_model_writes_a_persona_without_seeing_personal_data(call, model):
     model.other = in_turn({"scenarios": [draft("Chase an order", facts=[{"name": "order", "value": "007"}])]})
     [persona] = added(conversation="latest", persona=True, criterion=["Sorry?"])
     assert (persona.facts, persona.messages) == ({"order": "007"}, [])
-    assert [(it.ask, it.expect) for it in persona.criteria] == [("Helped?", True), ("Rude?", False), ("Sorry?", True)]
+    assert [(criterion.ask, criterion.expect) for criterion in persona.criteria] == [
+        ("Helped?", True),
+        ("Rude?", False),
+        ("Sorry?", True),
+    ]
     assert not any(value in model.requests[0].prompt for value in (*PRIVATE, "two six seven"))
 
 
@@ -119,7 +124,7 @@ def test_drafts_from_a_policy_differ_from_each_other_and_from_the_suite(project,
     serial = count()
     model.other = lambda _: {"scenarios": [draft(f"Goal {next(serial)}") for _ in range(5)]}
     scenarios = added(about=Path(project.write("prompt.md", "Refunds within 30 days.")), count=7)
-    assert len({it.intent for it in scenarios}) == len({it.id for it in scenarios}) == 8
+    assert len({scenario.intent for scenario in scenarios}) == len({scenario.id for scenario in scenarios}) == 8
     assert all(text in model.requests[-1].prompt for text in ("30 days", "Goal 0", "Goal 9"))
 
 
@@ -152,7 +157,7 @@ def test_the_rest_of_the_file_stays_byte_for_byte(project, before, after):
     SuiteText(SUITE).append([{"id": "new", "messages": ["Hi: #1", "No"]}, {"id": "newer", "intent": "Go"}])
     content = SUITE.read_bytes().decode()
     assert content.startswith(before) and content.endswith(after)
-    assert [it.id for it in load([SUITE]).scenarios[-2:]] == ["new", "newer"]
+    assert [scenario.id for scenario in load([SUITE]).scenarios[-2:]] == ["new", "newer"]
     assert "\r" not in before or content.count("\n") == content.count("\r\n")
     assert "\t" not in before or json.loads(content)
 
@@ -175,7 +180,7 @@ def test_additions_at_the_same_time_are_all_kept(call, monkeypatch):
     def append_together(suite, entries):
         # With the lock, the second cannot get here while the first waits.
         with suppress(BrokenBarrierError):
-            both_have_read.wait(0.5)
+            both_have_read.wait(500 * MS)
         append(suite, entries)
 
     monkeypatch.setattr(SuiteText, "append", append_together)

@@ -54,14 +54,14 @@ def test_stored_verdicts_are_scored_with_no_model(labels, monkeypatch):
     # Observed agreement is 0.7; by chance it is 0.6 * 0.7 + 0.4 * 0.3 = 0.54.
     assert (figures["accuracy"], figures["false_pass_rate"]) == (0.7, 0.5)
     assert figures["kappa"] == pytest.approx(0.16 / 0.46)
-    misses = [(it["kind"], Path(it["conversation"]).name) for it in judge["disagreements"]]
+    misses = [(miss["kind"], Path(miss["conversation"]).name) for miss in judge["disagreements"]]
     assert misses == [("false_pass", "s3-1"), ("false_pass", "s4-1"), ("false_fail", "s0-1")]
     assert (result.returncode, judge["model"], "false-pass rate 50% (2 of 4)" in result.stderr) == (0, NAME, True)
 
 
 def test_models_are_compared_on_the_same_labels(labels, model):
     model.judge = lambda request: ruling("no" if request.body["model"] == "lax" else "unclear")
-    lax, vague = (it.overall for it in scored(labels, judges=["openai-chat:lax", "openai-chat:vague"]).judges)
+    lax, vague = (judge.overall for judge in scored(labels, judges=["openai-chat:lax", "openai-chat:vague"]).judges)
     assert (lax.accuracy, lax.false_pass_rate, lax.kappa) == (0.6, 1, 0)
     assert (vague.accuracy, vague.undecided) == (0, 10)
 
