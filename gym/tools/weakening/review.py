@@ -7,7 +7,6 @@ from pydantic import Field
 
 from gym.common.errors import GymError
 from gym.common.text import plural
-from gym.reports.wording import names
 from gym.suite.library import shipped
 from gym.suite.loader import Suite, load
 from gym.suite.schema import Scenario
@@ -30,7 +29,11 @@ class Weakening(Stored):
     @property
     def where(self) -> str:
         """The scenarios that it reaches, or else its file."""
-        return names(self.scenarios, MAX_NAMED) or self.file
+        if not self.scenarios:
+            return self.file
+        named = ", ".join(self.scenarios[:MAX_NAMED])
+        more = len(self.scenarios) - MAX_NAMED
+        return f"{named} and {more:,} more" if more > 0 else named
 
 
 class Review(Stored):
