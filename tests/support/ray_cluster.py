@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 
 from support.servers import free_port
+from support.timing import MS
 
 HOST = "127.0.0.2"
 QUIET = {
@@ -18,14 +19,25 @@ QUIET = {
     "TPU_SKIP_MDS_QUERY": "1",
     "RAY_memory_monitor_refresh_ms": "0",
 }
+LIGHT = {
+    # Ray would start idle Python processes on each node, for each command that joins.
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
+    "RAY_enable_metrics_collection": "0",
+    "RAY_task_events_report_interval_ms": "0",
+    # A killed node refuses each check at once, so it is soon struck off. A slow one still has Ray's own timeout.
+    "RAY_health_check_initial_delay_ms": "0",
+    "RAY_health_check_period_ms": str(round(300 * MS * 1000)),
+}
+OBJECT_STORE_BYTES = 80 * 2**20  # About the least that Ray takes. Its default is 30% of the memory, for each node.
 
 
 class RayCluster:
-    """The head has no CPU, so it holds no calls. Ray's settings stay in the environment, for the commands that join."""
+    """The head has no CPU, so it gets no work. Ray's settings stay in the environment, for commands that join."""
 
     def __init__(self, folder):
-        assert [name for _, name in socket.if_nameindex()] == ["lo"], "run this through tests/test_cluster.py"
-        os.environ.update(QUIET, RAY_TMPDIR=folder, RAY_AUTH_TOKEN=secrets.token_hex(32))
+        assert [name for _, name in socket.if_nameindex()] == ["lo"], "run this through test_cluster.py"
+        os.environ.update(QUIET | LIGHT, RAY_TMPDIR=folder, RAY_AUTH_TOKEN=secrets.token_hex(32))
         from ray.cluster_utils import Cluster
 
         self.folder, self.nodes, self._ray = Path(folder), [], Cluster()
@@ -33,14 +45,19 @@ class RayCluster:
         self._add(num_cpus=0, ray_client_server_port=port, no_monitor=True, include_log_monitor=False)
         self.address, self.client_address = self._ray.address, f"ray://{HOST}:{port}"
 
-    def fill(self):
-        """Have two nodes that hold calls."""
-        while len(self.nodes) < 2:
+    def fill(self, size):
+        """Have at least this many nodes that hold conversations."""
+        while len(self.nodes) < size:
             self.nodes.append(self._add(num_cpus=1))
 
     def _add(self, **options):
         return self._ray.add_node(
-            node_ip_address=HOST, num_gpus=0, resources={"TPU": 0}, include_dashboard=False, **options
+            node_ip_address=HOST,
+            num_gpus=0,
+            resources={"TPU": 0},
+            include_dashboard=False,
+            object_store_memory=OBJECT_STORE_BYTES,
+            **options,
         )
 
     def workers(self):

@@ -16,10 +16,11 @@ from support.models import in_turn, line
 from support.project import GYM, ROOT, dialogue, outside, transcript_of
 from support.ray_cluster import HOST, RayCluster
 from support.servers import free_port, wait_until
+from support.timing import MS
 
 TALKATIVE = """
 import logging, os
-from gym.agents.webhook import Webhook
+from gym.protocols.chat.webhook import Webhook
 
 class Talkative(Webhook):
     async def open(self):
@@ -44,8 +45,14 @@ def running():
 
 
 @pytest.fixture
+def small_cluster(running):
+    running.fill(1)
+    return running
+
+
+@pytest.fixture
 def cluster(running):
-    running.fill()
+    running.fill(2)
     wait_until(lambda: not running.workers())
     return running
 
@@ -60,7 +67,7 @@ class Desk:
 
     def __init__(self, servers):
         self.holding, self.closed, self.released = [], [], threading.Event()
-        self.agent = {"url": servers.websocket(self._talk), "first": "caller", "settle": 0.05}
+        self.agent = {"url": servers.websocket(self._talk), "first": "caller", "settle": 50 * MS}
 
     async def _talk(self, socket):
         try:
@@ -69,7 +76,7 @@ class Desk:
                 if said == "Stay there":
                     self.holding.append(socket)
                     while not self.released.is_set() and socket.close_code is None:  # noqa: ASYNC110
-                        await asyncio.sleep(0.02)
+                        await asyncio.sleep(20 * MS)
                 await socket.send(json.dumps({"content": f"You said: {said}"}))
         finally:
             await socket.wait_closed()
@@ -78,6 +85,53 @@ class Desk:
 
 def held(name, repeat, *checks):
     return {"id": name, "repeat": repeat, "messages": ["Hello", "Stay there", "Bye"], "checks": list(checks)}
+
+
+# These come first, while the cluster has one node: every command starts a worker on each node.
+def test_voice_calls_bring_their_audio_back_through_the_ray_client(project, small_cluster, servers, model):
+    from support.platforms import phone
+
+    async def answers(call):
+        await call.line()
+        await call.say(phone.THANKS)
+
+    url, _ = phone.serve(servers, phone.Phone, {"thanks": answers})
+    model.persona = in_turn(line("Where is my parcel?", "hang_up"))
+    suite = [{"intent": "Ask", "repeat": 2, "variables": {"does": "thanks"}, "checks": [{"contains": "patience"}]}]
+    agent = {"url": url, "first": "caller", "stt": outside("GYM_TEST_STT")}
+    done = project.cli(
+        *command(project, small_cluster.client_address, suite, agent, "--voice", "--turn-timeout", 90_000 * MS)
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    sounds = list(project.latest().folder.glob("*/audio.wav"))
+    assert len(sounds) == 2 and all(sound.stat().st_size > 100_000 for sound in sounds)
+
+
+def test_what_cannot_work_is_refused_before_the_first_call(project, small_cluster, servers):
+    calls, suite = [], [{"messages": ["Hello"]}]
+    url = servers.webhook(calls.append)
+    closed = project.cli(*command(project, f"{HOST}:{free_port()}", suite, url))
+    assert closed.returncode == 2 and "Cannot join the Ray cluster" in closed.stderr
+
+    # Under another host name, every node is another machine.
+    renamed = ["unshare", "--uts", "sh", "-c", 'hostname laptop && exec "$@"', "sh", GYM]
+    distant = subprocess.run(
+        [*renamed, *command(project, small_cluster.address, suite, url)], capture_output=True, text=True
+    )
+    assert distant.returncode == 2 and "means this machine" in distant.stderr, distant.stderr
+
+    unfit = project.cli(
+        *command(
+            project, small_cluster.address, suite, {"url": url, "request": {"x": "{{variables.tenant}} {{message}}"}}
+        )
+    )
+    assert unfit.returncode == 2 and "On the cluster's node" in unfit.stderr, unfit.stderr
+
+    newer = shutil.copytree(ROOT / "gym", project.path / "newer" / "gym")
+    (newer / "addition.py").write_text("NEW = True")
+    mixed = project.cli(*command(project, "auto", suite, url), PYTHONPATH=str(newer.parent))
+    assert mixed.returncode == 2 and "not the same code" in mixed.stderr, mixed.stderr
+    assert not calls and not list(project.path.glob("conversations/*/run.json"))
 
 
 def test_personas_share_one_limit_and_no_secret_reaches_a_log(project, cluster, servers, model):
@@ -90,7 +144,7 @@ def test_personas_share_one_limit_and_no_secret_reaches_a_log(project, cluster, 
             workers.update(worker.pid for worker in cluster.workers() if to_agent(worker))
             full.set()
         await full.wait()
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(50 * MS)
         calls["open"] -= 1
         return {"reply": f"You said: {body['message']}"}
 
@@ -131,55 +185,15 @@ def test_one_budget_stops_every_worker(project, cluster, servers, model):
 def test_ctrl_c_hangs_up_remote_calls_and_keeps_what_was_said(project, cluster, servers, stop):
     desk = Desk(servers)
     child = project.launch(*command(project, cluster.address, [held("long", 6)], desk.agent, "--concurrency", 4))
-    wait_until(lambda: len(desk.holding) == 4 or child.poll() is not None, 120)
+    wait_until(lambda: len(desk.holding) == 4 or child.poll() is not None, 120_000 * MS)
     child.send_signal(stop)
-    output = "".join(child.communicate(timeout=60))
+    output = "".join(child.communicate(timeout=60_000 * MS))
     assert child.returncode == 130 and "Traceback" not in output and "***" not in output, output
     wait_until(lambda: len(desk.closed) == 4)
     assert desk.closed == [1000] * 4
     run = project.latest()
     assert run.counts.inconclusive == 6
     assert dialogue(run) == [("caller", "Hello"), ("agent", "You said: Hello"), ("caller", "Stay there")]
-
-
-def test_voice_calls_bring_their_audio_back_through_the_ray_client(project, cluster, servers, model):
-    from support.platforms import phone
-
-    async def answers(call):
-        await call.line()
-        await call.say(phone.THANKS)
-
-    url, _ = phone.serve(servers, phone.Phone, {"thanks": answers})
-    model.persona = in_turn(line("Where is my parcel?", "hang_up"))
-    suite = [{"intent": "Ask", "repeat": 2, "variables": {"does": "thanks"}, "checks": [{"contains": "patience"}]}]
-    agent = {"url": url, "first": "caller", "stt": outside("GYM_TEST_STT")}
-    done = project.cli(*command(project, cluster.client_address, suite, agent, "--voice", "--turn-timeout", 90))
-    assert done.returncode == 0, done.stdout + done.stderr
-    sounds = list(project.latest().folder.glob("*/audio.wav"))
-    assert len(sounds) == 2 and all(sound.stat().st_size > 100_000 for sound in sounds)
-
-
-def test_what_cannot_work_is_refused_before_the_first_call(project, cluster, servers):
-    calls, suite = [], [{"messages": ["Hello"]}]
-    url = servers.webhook(calls.append)
-    closed = project.cli(*command(project, f"{HOST}:{free_port()}", suite, url))
-    assert closed.returncode == 2 and "Cannot join the Ray cluster" in closed.stderr
-
-    # Under another host name, every node is another machine.
-    renamed = ["unshare", "--uts", "sh", "-c", 'hostname laptop && exec "$@"', "sh", GYM]
-    distant = subprocess.run([*renamed, *command(project, cluster.address, suite, url)], capture_output=True, text=True)
-    assert distant.returncode == 2 and "means this machine" in distant.stderr, distant.stderr
-
-    unfit = project.cli(
-        *command(project, cluster.address, suite, {"url": url, "request": {"x": "{{variables.tenant}} {{message}}"}})
-    )
-    assert unfit.returncode == 2 and "On the cluster's node" in unfit.stderr, unfit.stderr
-
-    newer = shutil.copytree(ROOT / "gym", project.path / "newer" / "gym")
-    (newer / "addition.py").write_text("NEW = True")
-    mixed = project.cli(*command(project, "auto", suite, url), PYTHONPATH=str(newer.parent))
-    assert mixed.returncode == 2 and "not the same code" in mixed.stderr, mixed.stderr
-    assert not calls and not list(project.path.glob("conversations/*/run.json"))
 
 
 @pytest.mark.parametrize("loss", ["both workers' processes", "a whole node"])
@@ -192,14 +206,14 @@ def test_a_lost_worker_loses_no_conversation_and_changes_no_verdict(project, clu
         held("queued", 4, {"contains": "You said: Bye"}),
     ]
     child = project.launch(*command(project, cluster.address, suite, desk.agent, "--concurrency", 8))
-    wait_until(lambda: len(desk.holding) == 8 or child.poll() is not None, 120)
+    wait_until(lambda: len(desk.holding) == 8 or child.poll() is not None, 120_000 * MS)
     if loss == "a whole node":
         cluster.lose_node()
     else:
         for worker in cluster.workers():
             os.kill(worker.pid, signal.SIGKILL)
     desk.released.set()
-    output = "".join(child.communicate(timeout=240))
+    output = "".join(child.communicate(timeout=240_000 * MS))
     assert child.returncode == 1 and "The cluster lost its worker on" in output, output
     run = project.latest()
     assert [verdict.status for verdict in run.conversations] == ["passed"] * 4 + ["failed"] * 4 + ["passed"] * 4
@@ -216,10 +230,10 @@ def test_a_cluster_with_no_worker_left_gives_no_verdict_and_the_run_can_be_resum
     suite = [held("good", 4, {"contains": "You said: Bye"})]
     flags = command(project, cluster.address, suite, desk.agent, "--concurrency", 2)
     child = project.launch(*flags)
-    wait_until(lambda: len(desk.holding) == 2 or child.poll() is not None, 120)
+    wait_until(lambda: len(desk.holding) == 2 or child.poll() is not None, 120_000 * MS)
     cluster.lose_node()
     cluster.lose_node()
-    output = "".join(child.communicate(timeout=240))
+    output = "".join(child.communicate(timeout=240_000 * MS))
     assert child.returncode == 3 and "no worker left" in output, output
     desk.released.set()
     assert project.cli("run", "suite.yaml", "--resume", "latest").returncode == 0

@@ -13,6 +13,7 @@ from gym.engine.cluster.refusals import refuse_elsewhere
 from gym.settings import Settings
 
 from support.project import ROOT
+from support.timing import MS
 
 SUITE = [{"messages": ["Hello"]}]
 # Only loopback, so Ray can reach nothing; and a process tree of its own, which ends with the tests.
@@ -27,7 +28,7 @@ def test_on_a_real_cluster():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("unshare and ip cannot make a network namespace here")
     tests = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/engine/cluster/isolated.py"]
     done = subprocess.run(
-        [*ISOLATED, f'{LOOPBACK} && "$@"', "sh", *tests], cwd=ROOT, capture_output=True, text=True, timeout=1500
+        [*ISOLATED, f'{LOOPBACK} && "$@"', "sh", *tests], cwd=ROOT, capture_output=True, text=True, timeout=600_000 * MS
     )
     assert done.returncode == 0, done.stdout + done.stderr
 
