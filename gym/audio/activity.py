@@ -11,14 +11,21 @@ from gym.checks.voice.timeline import PAUSE, Span
 
 SHORT_PAUSE = 0.2
 
-_RATE, _STEP, _CONTEXT = 16_000, 512, 64
+# Silero takes 16 kHz sound in steps of 512 samples, each with the 64 before it.
+_RATE = 16_000
+_STEP = 512
+_CONTEXT = 64
 _STEP_SECONDS = _STEP / _RATE
-_ON, _OFF = 0.5, 0.35
+_LIKELIHOOD_TO_BEGIN = 0.5
+_LIKELIHOOD_TO_CONTINUE = 0.35
 _SHORTEST = 0.06
+"""Seconds below which a sound is no utterance, and a gap no silence."""
 _QUIET = 0.001
+"""The amplitude below which Silero is not asked."""
 _REACH = 0.15
 """How far from Silero's edge the true one is looked for."""
 _BACKGROUND = 0.3
+"""Sound more than this long before Silero's edge is taken for background."""
 
 
 @cache
@@ -33,7 +40,8 @@ class Detector:
     """Finds utterances in one stream. Times count from its first sample."""
 
     def __init__(self, rate: int, began: Callable[[float], None], ended: Callable[[Span], None]) -> None:
-        self._began, self._ended = began, ended
+        self._began = began
+        self._ended = ended
         self._resample = stream_resampler(rate, _RATE)
         self._waiting = np.zeros(_CONTEXT, np.float32)
         self._state = self._blank = (np.zeros((1, 1, 128), np.float32),) * 2
@@ -47,37 +55,42 @@ class Detector:
         self._waiting = np.concatenate([self._waiting, self._resample(samples)])
         steps = (len(self._waiting) - _CONTEXT) // _STEP
         if steps:
-            whole, self._waiting = self._waiting[: _CONTEXT + steps * _STEP], self._waiting[steps * _STEP :]
-            for likelihood in self._likelihoods(whole, steps):
+            ready = self._waiting[: _CONTEXT + steps * _STEP]
+            self._waiting = self._waiting[steps * _STEP :]
+            for likelihood in self._likelihoods(ready, steps):
                 self._step(likelihood)
 
     def end_at_next_breath(self) -> None:
+        """Let a short pause end the utterance in progress."""
         if self.speaking:
             self._pause = SHORT_PAUSE
 
     def close(self) -> None:
-        self._flush()
+        self._end_utterance()
         # soxr complains at exit about every stream that is still alive.
         self._resample = np.asarray
 
-    def _flush(self) -> None:
-        start, speaking = self._start, self.speaking
-        self._start, self.speaking, self._pause = None, False, PAUSE
-        if speaking and start is not None:
+    def _end_utterance(self) -> None:
+        start = self._start if self.speaking else None
+        self._start = None
+        self.speaking = False
+        self._pause = PAUSE
+        if start is not None:
             self._ended(Span(start, self.last_speech))
 
     def _likelihoods(self, samples: Samples, steps: int) -> list[float]:
         if abs(samples).max() < _QUIET:
             self._state = self._blank
             return [0] * steps
-        windows = np.stack([samples[at * _STEP : (at + 1) * _STEP + _CONTEXT] for at in range(steps)])
+        windows = np.stack([samples[step * _STEP : (step + 1) * _STEP + _CONTEXT] for step in range(steps)])
         found, hidden, cell = silero().run(None, {"input": windows, "h": self._state[0], "c": self._state[1]})
         self._state = (hidden, cell)
         return list(found.ravel().tolist())
 
     def _step(self, likelihood: float) -> None:
         self._time += _STEP_SECONDS
-        if likelihood >= (_OFF if self._start is not None else _ON):
+        needed = _LIKELIHOOD_TO_BEGIN if self._start is None else _LIKELIHOOD_TO_CONTINUE
+        if likelihood >= needed:
             self.last_speech = self._time
             if self._start is None:
                 self._start = self._time - _STEP_SECONDS
@@ -85,7 +98,7 @@ class Detector:
                 self.speaking = True
                 self._began(self._start)
         elif not self.speaking or self._time - self.last_speech >= self._pause:
-            self._flush()
+            self._end_utterance()
 
 
 def sharpen(rough: Span, between: Callable[[float, float], Samples], rate: int, not_before: float) -> Span:
@@ -95,17 +108,22 @@ def sharpen(rough: Span, between: Callable[[float, float], Samples], rate: int, 
     window = round(WINDOW * rate) / rate
     times = origin + window * np.arange(len(levels))
     peak = levels[times >= rough.start].max(initial=0)
-    background = levels[times < rough.start - _BACKGROUND]
-    background = background if background.size else levels[times > rough.end + _REACH]
-    threshold = max(peak * AUDIBLE, 1.5 * np.percentile(background, 95) if background.size else 0)
-    loud = np.flatnonzero((levels > threshold) & (times >= rough.start - _BACKGROUND) & (times <= rough.end + _REACH))
+    before = times < rough.start - _BACKGROUND
+    after = times > rough.end + _REACH
+    threshold = peak * AUDIBLE
+    background = levels[before if before.any() else after]
+    if background.size:
+        threshold = max(threshold, 1.5 * np.percentile(background, 95))
+    loud = np.flatnonzero((levels > threshold) & ~before & ~after)
     # Silero can miss a long "s", so sound from further back counts if it runs on into the speech.
     first = int(np.searchsorted(times[loud], rough.start - _REACH))
     if first == len(loud):
         return rough
     while first and times[loud[first]] - times[loud[first - 1]] < _SHORTEST:
         first -= 1
-    start, end = float(times[loud[first]]), float(times[loud[-1]] + window)
+    start = float(times[loud[first]])
+    end = float(times[loud[-1]] + window)
     # Speech that ends by itself fades; speech that is cut off is still loud in its last moment.
-    abrupt = levels[max(0, loud[-1] - 1) : loud[-1] + 1].max() > max(peak / 100, 10 * threshold)
+    last_level = levels[max(0, loud[-1] - 1) : loud[-1] + 1].max()
+    abrupt = last_level > max(peak / 100, 10 * threshold)
     return Span(min(start, rough.start + _REACH), max(end, rough.end - 2 * _REACH), bool(abrupt))

@@ -43,7 +43,7 @@ class Recogniser(Protocol):
 
 
 def recognisers() -> int:
-    """One core is left to the clock."""
+    """How many speech models may compute at once: one for each core but the one that keeps the calls' clock."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     return max(1, cores - 1)
 
@@ -108,12 +108,15 @@ class Piper:
 
 class Whisper:
     def __init__(self, model: Any, workers: _Workers) -> None:
-        self._model, self._workers = model, workers
+        self._model = model
+        self._workers = workers
 
     @classmethod
     async def open(cls, name: str, cleanup: AsyncExitStack) -> "Whisper":
-        folder, workers = await in_thread(models.whisper_folder, name), _Workers(recognisers(), cleanup)
-        return cls(await workers.run(f"load {folder}", cls._open, folder), workers)
+        folder = await in_thread(models.whisper_folder, name)
+        workers = _Workers(recognisers(), cleanup)
+        model = await workers.run(f"load {folder}", cls._open, folder)
+        return cls(model, workers)
 
     async def transcribe(self, samples: Samples, rate: int, language: str | None) -> str:
         return await self._workers.run("recognise speech", self._transcribe, samples, rate, language)
@@ -139,10 +142,13 @@ class Whisper:
 
 
 class Endpoint:
+    """An OpenAI-compatible service, as a synthesiser or a recogniser."""
+
     def __init__(self, settings: SpeechModel, cleanup: AsyncExitStack) -> None:
         import openai
 
-        self._settings, self._url = settings, settings.url or ""
+        self._settings = settings
+        self._url = settings.url or ""
         # The user's OpenAI key goes to OpenAI alone.
         own_key = os.environ.get("OPENAI_API_KEY") if urlsplit(self._url).hostname == "api.openai.com" else None
         redaction.remember(settings.api_key or "")
@@ -151,22 +157,26 @@ class Endpoint:
             base_url=self._url, api_key=settings.api_key or own_key or "none", timeout=ENDPOINT_TIMEOUT
         )
         cleanup.push_async_callback(client.close)
-        self._speech, self._transcriptions = client.audio.speech, client.audio.transcriptions
+        self._speech = client.audio.speech
+        self._transcriptions = client.audio.transcriptions
 
     async def load(self, speaker: str | None) -> str | None:
         return None
 
     async def speak(self, text: str, speaker: str | None, speed: float, rate: int) -> Samples:
-        model, voice = self._settings.model, speaker or self._settings.speaker
+        model = self._settings.model
+        voice = speaker or self._settings.speaker
         request = self._speech.create(model=model, voice=voice, input=text, speed=speed, response_format="wav")
-        return await asyncio.to_thread(read_sound, (await self._answer(request)).content, rate)
+        response = await self._answer(request)
+        return await asyncio.to_thread(read_sound, response.content, rate)
 
     async def transcribe(self, samples: Samples, rate: int, language: str | None) -> str:
         from openai import omit
 
         file = ("speech.wav", as_wav(rate, to_pcm(samples)))
         request = self._transcriptions.create(model=self._settings.model, file=file, language=language or omit)
-        if not isinstance(text := getattr(await self._answer(request), "text", None), str):
+        text = getattr(await self._answer(request), "text", None)
+        if not isinstance(text, str):
             raise GymError(f"The speech endpoint {redaction.public_url(self._url)} answered with no `text`.")
         return text
 

@@ -16,7 +16,7 @@ _LOWEST_HERTZ = 100
 
 
 def coloured_noise(colour: str, rate: int) -> Samples:
-    """Shaped as a spectrum, so that it loops without a click. Nothing is spent below what a phone carries."""
+    """Noise that loops without a click, as it is made from a spectrum. It has no power below what a phone carries."""
     hertz = np.fft.rfftfreq(NOISE_SECONDS * rate, 1 / rate)
     gain = np.where(hertz < _LOWEST_HERTZ, 0, np.maximum(hertz, 1) ** -_SLOPES[colour])
     spectrum = np.fft.rfft(np.random.default_rng(0).standard_normal(NOISE_SECONDS * rate))
@@ -30,7 +30,7 @@ def babble(speech: Samples) -> Samples:
 
 
 class Network:
-    """A websocket keeps order, so a frame that is held up also holds up those behind it. A lost one is silence."""
+    """Loses and delays frames. As on a websocket, a frame that is held up also holds up those behind it."""
 
     def __init__(self, random: Random) -> None:
         self._random = random
@@ -38,12 +38,14 @@ class Network:
         self._tick = 0
 
     def survives(self, voice: Voice) -> bool:
+        """Whether this tick's frame escapes packet loss."""
         return self._random.random() * 100 >= voice.packet_loss
 
     def carry(self, frame: bytes, voice: Voice) -> list[bytes]:
         """Take this tick's frame, and return those that arrive in this tick."""
         self._tick += 1
-        self._held.append((self._tick + round((voice.delay + self._random.random() * voice.jitter) / FRAME), frame))
+        delay = voice.delay + self._random.random() * voice.jitter
+        self._held.append((self._tick + round(delay / FRAME), frame))
         arrived = []
         while self._held and self._held[0][0] <= self._tick:
             arrived.append(self._held.popleft()[1])

@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Callable
 from functools import cache
-from typing import cast
+from typing import BinaryIO, cast
 
 import numpy as np
 import soundfile
@@ -41,7 +41,7 @@ def silence(seconds: float, rate: int) -> Samples:
 
 @cache
 def _mulaw_tables() -> tuple[NDArray[np.uint8], NDArray[np.int16]]:
-    """A look-up is many times faster than a call to libsndfile for each frame."""
+    """The tables to encode and to decode. A look-up is many times faster than a call to libsndfile for each frame."""
     raw = {"samplerate": 8000, "format": "RAW", "subtype": "ULAW"}
     encoded = io.BytesIO()
     soundfile.write(encoded, np.arange(65536, dtype=np.uint16).view(np.int16), **raw)
@@ -62,7 +62,7 @@ def resample(samples: Samples, rate: int, to: int) -> Samples:
 
 
 def stream_resampler(rate: int, to: int) -> Callable[[Samples], Samples]:
-    """For sound that comes in pieces. The better qualities hold up to 115 ms back, which would count as latency."""
+    """A resampler for sound in pieces. A better quality would hold up to 115 ms back, which would count as latency."""
     if rate == to:
         return lambda samples: samples
     return cast(Callable[[Samples], Samples], soxr.ResampleStream(rate, to, 1, quality="QQ").resample_chunk)
@@ -76,7 +76,8 @@ def power(samples: Samples, rate: int) -> Samples:
 
 def trim(samples: Samples, rate: int) -> Samples:
     """Without the silence at either end."""
-    levels, size = power(samples, rate), round(WINDOW * rate)
+    levels = power(samples, rate)
+    size = round(WINDOW * rate)
     loud = np.flatnonzero(levels > levels.max(initial=0) * AUDIBLE)
     return samples[loud[0] * size : (loud[-1] + 1) * size] if loud.size else samples[:0]
 
@@ -86,21 +87,11 @@ def at_level(samples: Samples, rms: float = SPEECH_LEVEL) -> Samples:
 
 
 def read_sound(source: str | bytes, rate: int) -> Samples:
-    """A file's path or content, in any format, rate and number of channels. Raises GymError."""
+    """Read a file, given by path or by content, in any format, rate and number of channels. Raises GymError."""
     name = source if isinstance(source, str) else "The speech endpoint's answer"
     try:
-        # Opened by descriptor, so that the content decides the format and the name does not.
-        with (
-            os.fdopen(os.open(source, os.O_RDONLY), "rb") if isinstance(source, str) else io.BytesIO(source) as stream,
-            soundfile.SoundFile(stream) as file,
-        ):
-            blocks: list[Samples] = []
-            # A header can claim any length, so the limit is on what is read.
-            while len(block := file.read(_BLOCK, "float32", always_2d=True)):
-                blocks.append(np.nan_to_num(block, posinf=0, neginf=0).mean(axis=1))
-                if sum(map(len, blocks)) > MAX_SOUND_SECONDS * file.samplerate:
-                    raise GymError(f"{name} is longer than the limit of {MAX_SOUND_SECONDS} s.")
-            samples = resample(np.concatenate([silence(0, rate), *blocks]), file.samplerate, rate)
+        with _open_unnamed(source) as stream, soundfile.SoundFile(stream) as file:
+            samples = resample(_read_mono(file, name), file.samplerate, rate)
     except soundfile.LibsndfileError as error:
         raise GymError(f"{name} cannot be read as sound: {error.error_string} Use WAV, FLAC, Ogg or MP3.") from None
     except OSError as error:
@@ -108,6 +99,23 @@ def read_sound(source: str | bytes, rate: int) -> Samples:
     if not trim(samples, rate).size:
         raise GymError(f"{name} holds no sound.")
     return samples
+
+
+def _open_unnamed(source: str | bytes) -> BinaryIO:
+    """Open a file by descriptor, so that its content decides the format and its name does not."""
+    if isinstance(source, bytes):
+        return io.BytesIO(source)
+    return os.fdopen(os.open(source, os.O_RDONLY), "rb")
+
+
+def _read_mono(file: soundfile.SoundFile, name: str) -> Samples:
+    blocks = [silence(0, file.samplerate)]
+    # A header can claim any length, so the limit is on what is read.
+    while len(block := file.read(_BLOCK, "float32", always_2d=True)):
+        blocks.append(np.nan_to_num(block, posinf=0, neginf=0).mean(axis=1))
+        if sum(map(len, blocks)) > MAX_SOUND_SECONDS * file.samplerate:
+            raise GymError(f"{name} is longer than the limit of {MAX_SOUND_SECONDS} s.")
+    return np.concatenate(blocks)
 
 
 def as_wav(rate: int, *channels: bytes | bytearray) -> bytes:

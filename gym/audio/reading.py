@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 
-_CURRENCIES = {"$": ("dollar", "cent"), "£": ("pound", "penny"), "€": ("euro", "cent")}
+_CURRENCIES = {"$": ("dollar", "cent", "cents"), "£": ("pound", "penny", "pence"), "€": ("euro", "cent", "cents")}
 _NUMBERS = re.compile(
     r"(?P<money>(?P<sign>[$£€])(?P<whole>\d+(?:,\d{3})*)(?:\.(?P<cents>\d\d?))?(?!\.?\d)"
     r"(?P<scale> (?:thousand|million|billion))?)"
@@ -25,13 +26,12 @@ def read_aloud(text: str, spell: Iterable[str] = (), numbers: bool = True) -> st
 
 def split_at_pauses(text: str, pause_after: Mapping[str, float]) -> list[tuple[str, float]]:
     """The parts of a line, each with the seconds of silence that follow it."""
-    cuts = {
-        found.end(): seconds
-        for words, seconds in pause_after.items()
-        if (found := re.search(rf"(?<!\w){re.escape(words)}(?!\w)[^\w\s]*", text, re.I))
-    }
-    ends = sorted({*cuts, len(text)})
-    return [(text[start:end].strip(), cuts.get(end, 0)) for start, end in zip([0, *ends], ends, strict=False)]
+    pause_at = {}
+    for words, seconds in pause_after.items():
+        if found := re.search(rf"(?<!\w){re.escape(words)}(?!\w)[^\w\s]*", text, re.I):
+            pause_at[found.end()] = seconds
+    ends = sorted({*pause_at, len(text)})
+    return [(text[start:end].strip(), pause_at.get(end, 0)) for start, end in pairwise([0, *ends])]
 
 
 def _read(found: re.Match[str]) -> str:
@@ -39,10 +39,10 @@ def _read(found: re.Match[str]) -> str:
     if found["money"]:
         return _money(found)
     if found["date"]:
-        return f"{_MONTHS.split()[int(found['month']) - 1]} {int(found['day'])}, {_year(text[:4])}"
+        month = _MONTHS.split()[int(found["month"]) - 1]
+        return f"{month} {int(found['day'])}, {_year(text[:4])}"
     if found["time"]:
-        minute = _pair(found["minute"], "" if found["half"] else "o'clock")
-        return " ".join(filter(None, [str(int(found["hour"])), minute, (found["half"] or "").strip()]))
+        return _time(found)
     if found["year"]:
         return _year(text)
     # Short and round numbers are quantities; the rest are codes.
@@ -52,22 +52,38 @@ def _read(found: re.Match[str]) -> str:
 
 
 def _money(found: re.Match[str]) -> str:
-    unit, small = _CURRENCIES[found["sign"]]
+    unit, one_cent, many_cents = _CURRENCIES[found["sign"]]
     if found["scale"]:
         return f"{found[0][1:]} {unit}s"
-    whole, cents = found["whole"], int((found["cents"] or "").ljust(2, "0"))
-    parts = [f"{whole} {unit}{'' if whole == '1' else 's'}"] if whole != "0" or not cents else []
+    whole = found["whole"]
+    cents = int((found["cents"] or "").ljust(2, "0"))
+    parts = []
+    if whole != "0" or not cents:
+        parts.append(f"1 {unit}" if whole == "1" else f"{whole} {unit}s")
     if cents:
-        parts.append(f"{cents} {small if cents == 1 else 'pence' if small == 'penny' else 'cents'}")
+        parts.append(f"1 {one_cent}" if cents == 1 else f"{cents} {many_cents}")
     return " and ".join(parts)
 
 
+def _time(found: re.Match[str]) -> str:
+    hour = str(int(found["hour"]))
+    am_or_pm = (found["half"] or "").strip()
+    minute = _pair(found["minute"], if_zero="" if am_or_pm else "o'clock")
+    return " ".join(filter(None, [hour, minute, am_or_pm]))
+
+
 def _year(digits: str) -> str:
-    return digits if digits[1:3] == "00" else f"{digits[:2]} {_pair(digits[2:], 'hundred')}"
+    # 2005 is "two thousand and five", which a synthesiser says by itself.
+    if digits[1:3] == "00":
+        return digits
+    return f"{digits[:2]} {_pair(digits[2:], if_zero='hundred')}"
 
 
 def _pair(digits: str, if_zero: str) -> str:
-    return if_zero if digits == "00" else f"oh {digits[1]}" if digits[0] == "0" else digits
+    """The last two digits of a time or a year."""
+    if digits == "00":
+        return if_zero
+    return f"oh {digits[1]}" if digits[0] == "0" else digits
 
 
 def _spelled(word: str, between: str) -> str:

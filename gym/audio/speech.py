@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack
 
 from gym.audio.activity import silero
+from gym.audio.clips import Clip
 from gym.audio.engines import Endpoint, Piper, Recogniser, Synthesiser, Whisper
 from gym.audio.impairments import babble, coloured_noise
-from gym.audio.mouthpiece import Clip
 from gym.audio.pcm import Samples, at_level, read_sound, trim
 from gym.audio.reading import read_aloud, split_at_pauses
 from gym.common.errors import GymError
@@ -25,44 +25,48 @@ _CHATTER = (
 
 
 def language_of(scenario: Scenario) -> str | None:
-    """Its code, such as `es`. None for a name that is no code."""
+    """The code of the scenario's language, such as `es`. None for a name that is no code."""
     language = (scenario.language or "en").lower()
     code = re.fullmatch(r"([a-z]{2})([-_].*)?|(en)glish.*", language)
-    return code[1] or code[3] if code else None
+    if not code:
+        return None
+    return code[1] or code[3]
 
 
 class Speech:
-    """Its methods raise GymError."""
+    """Speaks and transcribes at one sample rate. Its methods raise GymError."""
 
     def __init__(self, synthesiser: Synthesiser, recogniser: Recogniser, rate: int) -> None:
         self.rate = rate
-        self._synthesiser, self._recogniser = synthesiser, recogniser
+        self._synthesiser = synthesiser
+        self._recogniser = recogniser
         self._clips: dict[str, Clip] = {}
         self.recordings: dict[str, Clip] = {}
-        self.recorded_words: dict[str, str] = {}
+        self.recording_words: dict[str, str] = {}
         self.noises: dict[str | None, Samples] = {}
 
     @classmethod
     async def open(cls, tts: SpeechModel, stt: SpeechModel, rate: int, cleanup: AsyncExitStack) -> "Speech":
         await asyncio.to_thread(silero)
         synthesiser = Endpoint(tts, cleanup) if tts.url else Piper(tts.model, cleanup)
-        return cls(synthesiser, Endpoint(stt, cleanup) if stt.url else await Whisper.open(stt.model, cleanup), rate)
+        recogniser = Endpoint(stt, cleanup) if stt.url else await Whisper.open(stt.model, cleanup)
+        return cls(synthesiser, recogniser, rate)
 
-    async def rehearse(self, scenarios: Sequence[Scenario]) -> None:
+    async def make_ahead(self, scenarios: Sequence[Scenario]) -> None:
         """Make all that is known before the calls, so that they neither wait for it nor fail on it."""
         for scenario in scenarios:
             language = language_of(scenario)
-            await self._get_ready(scenario, scenario.voice)
+            await self._prepare_voice(scenario, scenario.voice)
             for _, step in scenario.steps():
                 voice = scenario.voice.but(step.voice)
-                await self._get_ready(scenario, voice)
+                await self._prepare_voice(scenario, voice)
                 if step.audio:
                     await self._read_recording(step.audio, language, needs_words=not step.say)
                 elif step.say:
                     await self.clip(step.say, voice, language, keep=True)
 
     async def clip(self, text: str, voice: Voice, language: str | None = "en", keep: bool = False) -> Clip:
-        """With `keep`, it is made only once in a run."""
+        """Speak `text`. With `keep`, it is made only once in a run."""
         key = repr((text, language, voice.speaker, voice.speed, voice.spell, voice.pause_after))
         if clip := self._clips.get(key):
             return clip
@@ -84,9 +88,10 @@ class Speech:
     async def transcribe(self, samples: Samples, language: str | None = "en") -> str:
         return (await self._recogniser.transcribe(samples, self.rate, language)).strip()
 
-    async def _get_ready(self, scenario: Scenario, voice: Voice) -> None:
-        speaks, language = await self._synthesiser.load(voice.speaker), language_of(scenario)
-        if speaks == "en" != language and not voice.speaker:
+    async def _prepare_voice(self, scenario: Scenario, voice: Voice) -> None:
+        voice_language = await self._synthesiser.load(voice.speaker)
+        language = language_of(scenario)
+        if voice_language == "en" and language != "en" and not voice.speaker:
             raise GymError(
                 f"Scenario {scenario.id} is in {scenario.language}, but the voice is English. "
                 "Set `voice.speaker` or `tts` to a Piper voice of that language."
@@ -98,12 +103,15 @@ class Speech:
 
     async def _noise(self, name: str) -> Samples:
         if name == "babble":
-            return babble((await self.clip(_CHATTER, Voice())).samples)
-        return await asyncio.to_thread(coloured_noise if name in GENERATED_NOISES else read_sound, name, self.rate)
+            chatter = await self.clip(_CHATTER, Voice())
+            return babble(chatter.samples)
+        if name in GENERATED_NOISES:
+            return await asyncio.to_thread(coloured_noise, name, self.rate)
+        return await asyncio.to_thread(read_sound, name, self.rate)
 
     async def _read_recording(self, file: str, language: str | None, needs_words: bool) -> None:
         if file not in self.recordings:
             samples = await asyncio.to_thread(read_sound, file, self.rate)
             self.recordings[file] = Clip.join([(at_level(trim(samples, self.rate)), 0)], self.rate)
-        if needs_words and file not in self.recorded_words:
-            self.recorded_words[file] = await self.transcribe(self.recordings[file].samples, language)
+        if needs_words and file not in self.recording_words:
+            self.recording_words[file] = await self.transcribe(self.recordings[file].samples, language)

@@ -1,5 +1,6 @@
 """Writes what the sound showed into a call's transcript."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
 
@@ -7,29 +8,48 @@ from gym.audio.pacing import Pacing
 from gym.checks.voice.metrics import measure
 from gym.checks.voice.timeline import Line, Span, Timeline, TurnTaking
 from gym.common.percentile import percentile
-from gym.transcript import Transcript
+from gym.transcript import Transcript, Turn
 
 
 def write_measures(transcript: Transcript, timeline: Timeline, pacing: Pacing) -> None:
-    """`timeline` has a line for each of the caller's turns that made a sound or pressed keys, in order."""
-    turns, sounds = transcript.turns, iter(timeline.lines)
-    lines: dict[int, Line] = {}
-    for index, turn in enumerate(turns):
-        if turn.role == "caller" and turn.action == "wait":
-            lines[index] = Line([Span(turn.start, turn.end)], "wait")
-        elif turn.role == "caller" and (line := next(sounds, None)):
-            lines[index] = line
-            turn.start, turn.end = round(line.start, 3), round(min(line.end, timeline.duration), 3)
-    call = TurnTaking(replace(timeline, lines=list(lines.values())), turns)
+    """Give the transcript its metrics and marks, and its turns the times and latencies that the sound showed.
+
+    `timeline` has a line for each of the caller's turns that made a sound or pressed keys, in order.
+    """
+    turns = transcript.turns
+    lines = _align_caller_turns(turns, timeline)
+    turn_taking = TurnTaking(replace(timeline, lines=list(lines.values())), turns)
     for number, (index, line) in enumerate(lines.items()):
-        if index and turns[index - 1].interrupted and line.kind != "keys" and not call.stop_for(line):
+        # The caller meant to interrupt, but by the sound there was nothing left to cut off.
+        if index and turns[index - 1].interrupted and line.kind != "keys" and not turn_taking.stop_for(line):
             turns[index - 1].interrupted = None
-        answer = takewhile(lambda turn: turn.role != "caller", turns[index + 1 :])
-        first = next((turn for turn in answer if turn.role == "agent" and turn.text), None)
-        if first and (latency := call.latency(number)) is not None:
-            first.set_latency(latency, pacing.doubt(line.end + latency))
-    metrics, transcript.marks = measure(call)
+        answer = _first_words(turns[index + 1 :])
+        if answer and (latency := turn_taking.latency(number)) is not None:
+            answer.set_latency(latency, pacing.doubt(line.end + latency))
+    metrics, transcript.marks = measure(turn_taking)
     metrics |= pacing.metrics(timeline.duration)
     if latencies := [turn.latency for turn in turns if turn.latency is not None]:
         metrics |= {"latency_p50": percentile(latencies, 0.5), "latency_p95": percentile(latencies, 0.95)}
     transcript.metrics |= {name: round(value, 3) for name, value in metrics.items()}
+
+
+def _align_caller_turns(turns: Sequence[Turn], timeline: Timeline) -> dict[int, Line]:
+    """Move each of the caller's turns to when it sounded. Returns their lines, by the turn's index."""
+    sounded = iter(timeline.lines)
+    lines = {}
+    for index, turn in enumerate(turns):
+        if turn.role != "caller":
+            continue
+        if turn.action == "wait":
+            lines[index] = Line([Span(turn.start, turn.end)], "wait")
+        elif line := next(sounded, None):
+            lines[index] = line
+            turn.start = round(line.start, 3)
+            turn.end = round(min(line.end, timeline.duration), 3)
+    return lines
+
+
+def _first_words(turns: Sequence[Turn]) -> Turn | None:
+    """The first turn in which the agent speaks, unless the caller speaks before it."""
+    answer = takewhile(lambda turn: turn.role != "caller", turns)
+    return next((turn for turn in answer if turn.role == "agent" and turn.text), None)

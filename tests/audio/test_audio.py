@@ -16,8 +16,9 @@ np, soundfile = pytest.importorskip("numpy"), pytest.importorskip("soundfile")
 
 from gym.audio import pcm  # noqa: E402
 from gym.audio.activity import Detector, sharpen  # noqa: E402
+from gym.audio.caller_audio import CallerAudio  # noqa: E402
+from gym.audio.clips import Clip  # noqa: E402
 from gym.audio.impairments import coloured_noise  # noqa: E402
-from gym.audio.mouthpiece import Clip, Mouthpiece  # noqa: E402
 from gym.audio.pacing import Pacing  # noqa: E402
 from gym.audio.playout import Playout  # noqa: E402
 from gym.audio.reading import read_aloud, split_at_pauses  # noqa: E402
@@ -95,10 +96,10 @@ def test_spelling_and_pauses():
 
 
 def frames_sent(voice, seed=1, noise=None):
-    mouth = Mouthpiece(RATE, Random(seed))
-    mouth.sound_like(voice, noise)
-    mouth.say(Clip.join([(pcm.at_level(tone(10)), 0)], RATE))
-    return [mouth.tick() for _ in range(500)]
+    caller = CallerAudio(RATE, Random(seed))
+    caller.sound_like(voice, noise)
+    caller.say(Clip.join([(pcm.at_level(tone(10)), 0)], RATE))
+    return [caller.tick() for _ in range(500)]
 
 
 @pytest.mark.parametrize("colour", ["white", "pink", "rumble"])

@@ -11,29 +11,31 @@ from typing import Any, ClassVar
 from gym.agents.base import Call, Connection
 from gym.agents.events import AgentEvent, CallerFinished, Fault, HungUp, Said, TurnEnded
 from gym.agents.line import AudioLine, LineSettings
+from gym.agents.voice.caller_voice import CallerVoice
 from gym.agents.voice.hearing import Hearing
+from gym.audio.caller_audio import CallerAudio
+from gym.audio.clips import KEY_SECONDS, Clip, key_tones
 from gym.audio.engines import recognisers
-from gym.audio.mouthpiece import KEY_SECONDS, Clip, Mouthpiece, key_tones
 from gym.audio.pacing import Pacing
 from gym.audio.pcm import FRAME, as_wav
 from gym.audio.speech import BACKCHANNEL, Speech, language_of
 from gym.audio.timing import write_measures
 from gym.checks.voice.timeline import Line, LineKind, Span, Timeline
-from gym.common.errors import GymError
-from gym.suite.schema import Scenario, Step
-from gym.suite.voice import Voice
+from gym.store import AUDIO
+from gym.suite.schema import Scenario
 from gym.transcript import Transcript
 
 CALLS_PER_RECOGNISER = 4
 MAX_CALL_SECONDS = 3600
 STUCK_SECONDS = 30
 HURRIED_WAIT = 0.5
+"""Seconds that a cancelled call waits for the agent's last words to be transcribed."""
 
 _FRAMES_PER_LISTEN = 5
 
 
 def voiced(line: type[AudioLine[Any]]) -> type["Voiced"]:
-    """A class for one run, as it holds that run's speech models."""
+    """Make a connection class for `line`. Each run needs its own, as the class holds that run's speech models."""
 
     class VoicedLine(Voiced):
         Line = line
@@ -56,17 +58,18 @@ class Voiced(Connection[LineSettings]):
         super().__init__(settings, call)
         self._origin = monotonic()
         scenario = call.scenario
-        self._language = language_of(scenario)
-        self._hearing = Hearing(self.speech, self._language, self._now, self.emit)
-        self._mouth = Mouthpiece(self.speech.rate, scenario.voice.random(scenario.id, call.trial))
+        self._hearing = Hearing(self.speech, language_of(scenario), self._now, self.emit)
+        self._voice = CallerVoice(self.speech, call)
+        self._caller_audio = CallerAudio(self.speech.rate, scenario.voice.random(scenario.id, call.trial))
         self._pacing = Pacing()
         self._timeline = Timeline(utterances=self._hearing.utterances, clears=self._hearing.playout.clears)
         self._line = self.Line(settings, replace(call, emit=self._from_line))
         self._line.earpiece = self._hearing
         self._barging_in = False
         self._backchannel: tuple[float, Clip] | None = None
+        """How many seconds into the agent's answer the caller makes this sound."""
         self._line_said = asyncio.Event()
-        self._read_out = asyncio.Event()
+        self._transcribed = asyncio.Event()
         self._opened = self._over = False
 
     @classmethod
@@ -75,28 +78,23 @@ class Voiced(Connection[LineSettings]):
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(cls.Line.prepare(settings, scenarios))
             cls.speech = await Speech.open(settings.tts, settings.stt, cls.Line.sample_rate(settings), stack)
-            await cls.speech.rehearse(scenarios)
+            await cls.speech.make_ahead(scenarios)
             try:
                 yield
             finally:
                 del cls.speech
 
     async def open(self) -> None:
-        await self._take_voice()
+        await self._apply_voice()
         await self._line.open()
-        self.greets, self._opened = self._line.greets, True
-        self._mouth.begin_at(self._now())
+        self.greets = self._line.greets
+        self._opened = True
+        self._caller_audio.begin_at(self._now())
         self.spawn(self._transcribe())
         self.spawn(self._keep_time())
 
     async def say(self, text: str) -> None:
-        turn = self.call.turns[-1]
-        step = self._steps().get(turn.source)
-        if step and step.audio:
-            clip = self.speech.recordings[step.audio]
-            turn.text = step.say or self.speech.recorded_words[step.audio] or text
-        else:
-            clip = await self._clip(text)
+        clip = await self._voice.clip_of_line(text)
         await self._speak(clip, "barge_in" if self._barging_in else "speech")
 
     async def press(self, digits: str) -> None:
@@ -116,7 +114,9 @@ class Voiced(Connection[LineSettings]):
         self._barging_in = True
 
     def why_silent(self) -> Fault | None:
-        return None if self._hearing.utterances or self._hearing.speaking_since else self._line.why_silent()
+        if self._hearing.utterances or self._hearing.speaking_since:
+            return None
+        return self._line.why_silent()
 
     async def hang_up(self) -> None:
         self._stop()
@@ -128,11 +128,8 @@ class Voiced(Connection[LineSettings]):
         self.sees_tools = self._line.sees_tools
         try:
             await self._line.close()
-            task = asyncio.current_task()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(HURRIED_WAIT if task and task.cancelling() else None):
-                    if self._opened:
-                        await self._read_out.wait()
+            if self._opened:
+                await self._await_last_words()
         finally:
             await self.cancel_tasks()
 
@@ -147,35 +144,31 @@ class Voiced(Connection[LineSettings]):
         write_measures(transcript, self._timeline, self._pacing)
         transcript.metrics["recognition_delay"] = round(self._hearing.longest_wait, 3)
         if self.settings.store_audio:
-            files["audio.wav"] = as_wav(self.speech.rate, self._mouth.tape, self._hearing.playout.tape)
+            files[AUDIO] = as_wav(self.speech.rate, self._caller_audio.recording, self._hearing.playout.recording)
         # A call's objects refer to each other, so its sound would otherwise stay until a rare full collection.
-        self._mouth.tape.clear()
-        self._hearing.playout.tape.clear()
+        self._caller_audio.recording.clear()
+        self._hearing.playout.recording.clear()
         return files
 
-    def _steps(self) -> dict[str | None, Step]:
-        return dict(self.call.scenario.steps())
+    async def _await_last_words(self) -> None:
+        task = asyncio.current_task()
+        patience = HURRIED_WAIT if task and task.cancelling() else None
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                await self._transcribed.wait()
 
-    def _voice(self) -> Voice:
-        """That of the caller's latest line."""
-        source = next((turn.source for turn in reversed(self.call.turns) if turn.role == "caller"), None)
-        step = self._steps().get(source)
-        return self.call.scenario.voice.but(step.voice if step else None)
-
-    async def _clip(self, text: str) -> Clip:
-        try:
-            return await self.speech.clip(text, self._voice(), self._language)
-        except GymError as error:
-            raise Fault("gym_error", str(error)) from None
-
-    async def _take_voice(self) -> None:
-        voice = self._voice()
-        self._mouth.sound_like(voice, self.speech.noises.get(voice.noise))
-        self._backchannel = None if voice.backchannel is None else (voice.backchannel, await self._clip(BACKCHANNEL))
+    async def _apply_voice(self) -> None:
+        """Take on the noise, network and backchannel of the caller's current voice."""
+        voice = self._voice.current()
+        self._caller_audio.sound_like(voice, self.speech.noises.get(voice.noise))
+        if voice.backchannel is None:
+            self._backchannel = None
+        else:
+            self._backchannel = (voice.backchannel, await self._voice.synthesise(BACKCHANNEL))
 
     async def _begin_line(self) -> None:
         self._barging_in = False
-        await self._take_voice()
+        await self._apply_voice()
         self._hearing.caller_began()
 
     async def _speak(self, clip: Clip, kind: LineKind) -> None:
@@ -184,7 +177,7 @@ class Voiced(Connection[LineSettings]):
         if self._over:
             return
         self._line_said.clear()
-        self._timeline.lines.append(Line(self._mouth.say(clip), kind))
+        self._timeline.lines.append(Line(self._caller_audio.say(clip), kind))
         try:
             async with asyncio.timeout(len(clip.samples) / self.speech.rate + STUCK_SECONDS):
                 await self._line_said.wait()
@@ -202,7 +195,7 @@ class Voiced(Connection[LineSettings]):
         try:
             # Calls that began together must not all listen in the same tick.
             for tick in count(hash(self.call.id) % _FRAMES_PER_LISTEN):
-                due = self._mouth.position + FRAME
+                due = self._caller_audio.position + FRAME
                 await asyncio.sleep(due - self._now())
                 if self._over:
                     return
@@ -210,36 +203,41 @@ class Voiced(Connection[LineSettings]):
                     raise Fault("max_duration", f"The call reached the limit of {MAX_CALL_SECONDS} s for voice.")
                 self._pacing.note(due, self._now())
                 self._hearing.playout.run_cues(due)
-                for frame in self._mouth.tick():
+                for frame in self._caller_audio.tick():
                     await self._line.send_audio(frame)
-                if not self._mouth.speaking:
+                if not self._caller_audio.speaking:
                     self._line_said.set()
-                    self._acknowledge(due)
+                    self._make_backchannel(due)
                 if tick % _FRAMES_PER_LISTEN == 0 and not self._over:
                     self._hearing.listen(due)
         finally:
             self._stop()
 
-    def _acknowledge(self, now: float) -> None:
-        """Make the backchannel, once in an answer."""
-        since, lines = self._hearing.speaking_since, self._timeline.lines
-        if self._backchannel and since is not None and since >= (asked := lines[-1].end if lines else 0):
-            after, clip = self._backchannel
-            began = next((span.start for span in self._hearing.utterances if span.start >= asked), since)
-            if now >= began + after:
-                self._timeline.backchannels += self._mouth.say(clip)
-                self._backchannel = None
+    def _make_backchannel(self, now: float) -> None:
+        """Make the backchannel if it is due, which it is once in an answer."""
+        speaking_since = self._hearing.speaking_since
+        if not self._backchannel or speaking_since is None:
+            return
+        asked_at = self._timeline.lines[-1].end if self._timeline.lines else 0
+        if speaking_since < asked_at:
+            return
+        starts = (span.start for span in self._hearing.utterances if span.start >= asked_at)
+        answer_began = next(starts, speaking_since)
+        delay, clip = self._backchannel
+        if now >= answer_began + delay:
+            self._timeline.backchannels += self._caller_audio.say(clip)
+            self._backchannel = None
 
     async def _transcribe(self) -> None:
         try:
             await self._hearing.transcribe()
         finally:
-            self._read_out.set()
+            self._transcribed.set()
 
     def _from_line(self, event: AgentEvent) -> None:
         match event:
             case Said() if self._line.tells_words:
-                self._hearing.told(event)
+                self._hearing.take_text(event)
             case HungUp() if self._opened and not self._over:
                 self.spawn(self._hear_out())
             case HungUp() | Fault():
@@ -251,14 +249,15 @@ class Voiced(Connection[LineSettings]):
                 self.emit(event)
 
     async def _hear_out(self) -> None:
-        """An agent may close the line as soon as it has sent its goodbye."""
+        """Let what is queued play before the call ends: an agent may close the line once it has sent its goodbye."""
         await asyncio.sleep(self._hearing.playout.sound_ends() - self._now())
         self._stop()
         self.emit(HungUp())
 
     def _stop(self) -> None:
         if not self._over:
-            self._over, self._timeline.duration = True, self._now()
+            self._over = True
+            self._timeline.duration = self._now()
             self._line_said.set()
             self._hearing.stop()
 
