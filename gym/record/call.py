@@ -15,21 +15,22 @@ from typing import Any, Literal
 
 from gym.agents.call_log import CallLog
 from gym.common.text import as_json, well_formed
-from gym.store import RunFolder
+from gym.store import AUDIO, RunFolder
 from gym.tools.importing.archive import store_run
 from gym.tools.importing.log import BadEntry
 from gym.transcript import Transcript
 
 RATE = 16_000
 
-Stage = Literal["stt", "llm", "tts", "end_of_utterance"]
+Component = Literal["stt", "llm", "tts", "end_of_utterance"]
+"""A part of a voice agent whose delay its framework reports."""
 
 logger = logging.getLogger("gym.record")
 
 
 @contextmanager
 def harmless() -> Iterator[None]:
-    """Whatever goes wrong with a recording is logged, and the call goes on."""
+    """Log whatever goes wrong in the block, so that the live call goes on."""
     try:
         yield
     except Exception:
@@ -41,16 +42,19 @@ class LiveCall:
         self._protocol = protocol
         self._out = Path(out).absolute()
         self._metadata = dict(metadata or {})
-        self._timings: dict[Stage, list[float]] = defaultdict(list)
+        self._timings: dict[Component, list[float]] = defaultdict(list)
         self.log = CallLog()
 
-    def time(self, stage: Stage, seconds: float) -> None:
-        self._timings[stage].append(round(seconds, 3))
+    def add_timing(self, component: Component, seconds: float) -> None:
+        self._timings[component].append(round(seconds, 3))
 
     def store(
         self, transcribe: Callable[[], Transcript], sound: Callable[[float], bytes] | None = None
     ) -> threading.Thread:
-        """`sound` gives stereo PCM16 at RATE from a Unix time on. A process that exits waits for the thread."""
+        """Store the call as a run, on a thread that a process waits for when it exits.
+
+        `sound` gives stereo PCM16 at RATE from a Unix time on.
+        """
         thread = threading.Thread(target=self._store, args=(transcribe, sound), name="gym-record", daemon=False)
         thread.start()
         return thread
@@ -62,20 +66,31 @@ class LiveCall:
         except BadEntry as reason:
             logger.info("The gym did not store this call: %s.", reason)
             return
-        transcript.metadata |= json.loads(well_formed(as_json({"timings": self._timings, **self._metadata})))
-        for stage, seconds in self._timings.items():
-            transcript.metrics[f"{stage}_p50"] = round(statistics.median(seconds), 3)
+        self._annotate(transcript)
         run = store_run([transcript], self._out, protocol=self._protocol)
-        folder, path = RunFolder(run.folder), run.conversations[0].path
-        for name, content in self.log.files().items():
-            folder.write(f"{path}/{name}", content)
-        if sound:
-            began = datetime.fromisoformat(transcript.started).timestamp()
-            folder.write(f"{path}/audio.wav", _wav(sound(began)))
+        folder = RunFolder(run.folder)
+        # Storing it may have changed its scenario id, which decides where its files go.
+        stored = folder.load_transcript(run.conversations[0])
+        files = self.log.files()
+        try:
+            if sound:
+                began = datetime.fromisoformat(transcript.started).timestamp()
+                files[AUDIO] = _wav(sound(began))
+        finally:
+            # The log is kept even if the sound cannot be read.
+            folder.save_transcript(stored, files)
+
+    def _annotate(self, transcript: Transcript) -> None:
+        """Add the user's metadata and the components' timings."""
+        metadata = {"timings": self._timings, **self._metadata}
+        # The user's values may be of any type, so they pass through JSON.
+        transcript.metadata |= json.loads(well_formed(as_json(metadata)))
+        for component, seconds in self._timings.items():
+            transcript.metrics[f"{component}_p50"] = round(statistics.median(seconds), 3)
 
 
 def _wav(pcm: bytes) -> bytes:
-    """gym.audio would need the voice extra, which a live agent has no use for."""
+    """Wrap stereo PCM16 as a WAV file. gym.audio would need the voice extra, which a live agent has no use for."""
     file = io.BytesIO()
     with wave.open(file, "wb") as wav:
         wav.setparams((2, 2, RATE, 0, "NONE", ""))

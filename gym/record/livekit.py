@@ -1,20 +1,22 @@
-"""Recording a live livekit-agents session."""
+"""Records a live livekit-agents session."""
 
 import asyncio
 import logging
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import av
-from livekit.agents import AgentSession, CloseEvent, get_job_context
+from livekit.agents import AgentSession, ChatContext, CloseEvent, get_job_context
 from livekit.agents.voice.recorder_io import RecorderIO
 
-from gym.record.call import RATE, LiveCall, Stage, harmless
+from gym.record.call import RATE, Component, LiveCall, harmless
 from gym.tools.importing.livekit import read
 from gym.transcript import Transcript
 
-_TIMINGS: dict[str, Stage] = {
+_BYTES_PER_STEREO_SAMPLE = 4
+_TIMINGS: dict[str, Component] = {
     "transcription_delay": "stt",
     "llm_node_ttft": "llm",
     "tts_node_ttfb": "tts",
@@ -24,8 +26,9 @@ _TIMINGS: dict[str, Stage] = {
 
 class SessionRecorder:
     def __init__(self, session: AgentSession[Any], call: LiveCall, audio: bool) -> None:
-        self._session, self._call = session, call
-        self._sound: _Sound | None = None
+        self._session = session
+        self._call = call
+        self._recording: _Recording | None = None
         self._storing: asyncio.Task[None] | None = None
         self._about: dict[str, Any] = {}
         if job := get_job_context(required=False):
@@ -44,7 +47,7 @@ class SessionRecorder:
     @harmless()
     def _tap_audio(self) -> None:
         if self._session.input.audio and self._session.output.audio:
-            self._sound = _Sound(self._session)
+            self._recording = _Recording(self._session)
 
     @harmless()
     def _end(self, event: CloseEvent | None) -> None:
@@ -54,7 +57,7 @@ class SessionRecorder:
             self._storing = asyncio.create_task(self._store())
 
     async def _on_shutdown(self) -> None:
-        """A job's process may be killed once its shutdown callbacks return."""
+        """Finish storing the call: a job's process may be killed once its shutdown callbacks return."""
         self._end(None)
         if self._storing:
             await self._storing
@@ -62,24 +65,24 @@ class SessionRecorder:
     async def _store(self) -> None:
         with harmless():
             history = self._session.history.copy()
-
-            def transcribe() -> Transcript:
-                record = history.to_dict(exclude_timestamp=False, strip_markup=True)
-                for item in record["items"]:
-                    for key, seconds in (item.get("metrics") or {}).items():
-                        if key in _TIMINGS:
-                            self._call.time(_TIMINGS[key], seconds)
-                return read(record | self._about)
-
+            sound = self._recording.pcm if self._recording else None
             try:
-                if self._sound:
-                    await self._sound.stop()
+                if self._recording:
+                    await self._recording.stop()
             finally:
-                thread = self._call.store(transcribe, self._sound.pcm if self._sound else None)
+                thread = self._call.store(partial(self._transcribe, history), sound)
             await asyncio.to_thread(thread.join)
 
+    def _transcribe(self, history: ChatContext) -> Transcript:
+        exported = history.to_dict(exclude_timestamp=False, strip_markup=True)
+        for item in exported["items"]:
+            for key, seconds in (item.get("metrics") or {}).items():
+                if key in _TIMINGS:
+                    self._call.add_timing(_TIMINGS[key], seconds)
+        return read(exported | self._about)
 
-class _Sound:
+
+class _Recording:
     """LiveKit's own recorder keeps what was really played, caller left and agent right, on a thread of its own."""
 
     def __init__(self, session: AgentSession[Any]) -> None:
@@ -96,10 +99,14 @@ class _Sound:
         await self._recorder.aclose()
 
     def pcm(self, began: float) -> bytes:
+        """Stereo PCM16 at RATE, padded or cut so that it starts at the Unix time `began`."""
         resampler = av.AudioResampler(format="s16", layout="stereo", rate=RATE)
         with self._folder, av.open(str(self._file)) as ogg:
             pcm = b"".join(
                 piece.to_ndarray().tobytes() for frame in ogg.decode(audio=0) for piece in resampler.resample(frame)
             )
-        late = 4 * round(((self._recorder.recording_started_at or began) - began) * RATE)
-        return bytes(late) + pcm if late > 0 else pcm[-late:]
+        seconds_late = (self._recorder.recording_started_at or began) - began
+        bytes_late = _BYTES_PER_STEREO_SAMPLE * round(seconds_late * RATE)
+        if bytes_late > 0:
+            return bytes(bytes_late) + pcm
+        return pcm[-bytes_late:]

@@ -1,5 +1,5 @@
 # mypy: disable-error-code="import-not-found, misc"
-"""Recording a live Pipecat pipeline. An observer has a queue of its own, so the pipeline never waits for it."""
+"""Records a live Pipecat pipeline. An observer has a queue of its own, so the pipeline never waits for it."""
 
 import secrets
 import time
@@ -18,38 +18,38 @@ from pipecat.services.stt_service import STTService
 from pipecat.services.tts_service import TTSService
 from pipecat.transports.base_output import BaseOutputTransport
 
-from gym.record.call import LiveCall, Stage, harmless
-from gym.record.tape import AGENT, CALLER, Tape
+from gym.record.call import Component, LiveCall, harmless
+from gym.record.recording import AGENT, CALLER, Recording
 from gym.tools.importing.log import Log, Speaker
 from gym.transcript import Transcript
 
-_SERVICES: dict[Stage, type] = {"stt": STTService, "llm": LLMService, "tts": TTSService}
+_SERVICES: dict[Component, type] = {"stt": STTService, "llm": LLMService, "tts": TTSService}
 
 
 class PipelineRecorder(BaseObserver):
-    """Times are seconds since the recording began."""
+    """Collects a call from the frames that pass. Its times are seconds since it was made."""
 
     def __init__(self, call: LiveCall, audio: bool) -> None:
         super().__init__()
         self._call = call
         self._began = time.time()
-        self._tape = Tape() if audio else None
+        self._recording = Recording() if audio else None
         self._entries: list[tuple[float, Callable[[Log], None]]] = []
-        self._stages: dict[str, Stage] = {}
+        self._components: dict[str, Component] = {}
         self._running_tools: set[str] = set()
         self._caller_stopped: float | None = None
         self._agent_started: float | None = None
-        self._sink: int | None = None
+        self._log_sink: int | None = None
 
     async def on_processor_setup(self, data: ProcessorSetUp) -> None:
         with harmless():
             processor = data.processor
-            if self._sink is None:
+            if self._log_sink is None:
                 log = self._call.log
-                self._sink = logger.add(log.add, level="INFO", filter=log.filter, diagnose=False)
-            for stage, kind in _SERVICES.items():
+                self._log_sink = logger.add(log.add, level="INFO", filter=log.filter, diagnose=False)
+            for component, kind in _SERVICES.items():
                 if isinstance(processor, kind):
-                    self._stages[data.processor.name] = stage
+                    self._components[data.processor.name] = component
             if isinstance(processor, LLMUserAggregator):
                 processor.add_event_handler("on_user_turn_message_added", self._on_caller_turn)
             elif isinstance(processor, LLMAssistantAggregator):
@@ -61,17 +61,16 @@ class PipelineRecorder(BaseObserver):
             # The output transport passes on what it has played, so what an interruption dropped is left out.
             if isinstance(frame, frames.OutputAudioRawFrame) and isinstance(data.source, BaseOutputTransport):
                 self._keep_sound(AGENT, frame)
-            # A broadcast is two frames, one in each direction.
-            elif data.first_push and frame.id < (frame.broadcast_sibling_id or frame.id + 1):
+            elif data.first_push and not _repeats_a_broadcast(frame):
                 self._take(frame)
 
     async def cleanup(self) -> None:
         await super().cleanup()
         with harmless():
-            if self._sink is not None:
-                logger.remove(self._sink)
-            tape = self._tape
-            self._call.store(self._transcribe, (lambda _: tape.pcm()) if tape else None)
+            if self._log_sink is not None:
+                logger.remove(self._log_sink)
+            recording = self._recording
+            self._call.store(self._transcribe, (lambda _: recording.pcm()) if recording else None)
 
     def _take(self, frame: Any) -> None:
         now = self._now()
@@ -96,16 +95,17 @@ class PipelineRecorder(BaseObserver):
             case frames.MetricsFrame():
                 for metric in frame.data:
                     # A pipeline opens with a zero for every service.
-                    if isinstance(metric, TTFBMetricsData) and metric.value and metric.processor in self._stages:
-                        self._call.time(self._stages[metric.processor], metric.value)
+                    if isinstance(metric, TTFBMetricsData) and metric.value and metric.processor in self._components:
+                        self._call.add_timing(self._components[metric.processor], metric.value)
 
     async def _on_caller_turn(self, _: object, message: Any) -> None:
         with harmless():
-            now, stopped = self._now(), self._caller_stopped
+            now = self._now()
+            stopped = self._caller_stopped
             start = self._since_start(message.timestamp)
             self._said("caller", message.content, start, max(start, stopped or now))
             if stopped:
-                self._call.time("end_of_utterance", now - stopped)
+                self._call.add_timing("end_of_utterance", now - stopped)
             self._caller_stopped = None
 
     async def _on_agent_turn(self, _: object, message: Any) -> None:
@@ -124,20 +124,28 @@ class PipelineRecorder(BaseObserver):
             self._add(now, lambda log: log.result(call_id, result, error, now))
 
     def _add(self, at: float, write: Callable[[Log], None]) -> None:
+        """Keep an entry to write once the call is over, as a turn is reported later than the events inside it."""
         self._entries.append((at, write))
 
-    def _keep_sound(self, channel: int, frame: Any) -> None:
-        if self._tape:
-            self._tape.add(channel, self._now(), frame.audio, frame.sample_rate, frame.num_channels)
+    def _keep_sound(self, side: int, frame: Any) -> None:
+        if self._recording:
+            self._recording.add(side, self._now(), frame.audio, frame.sample_rate, frame.num_channels)
 
     def _transcribe(self) -> Transcript:
         log = Log(f"call-{secrets.token_hex(4)}", self._began)
         for _, write in sorted(self._entries, key=lambda entry: entry[0]):
             write(log)
-        return log.finish({"audio_cut_short": True} if self._tape and self._tape.full else None)
+        return log.finish({"audio_cut_short": True} if self._recording and self._recording.full else None)
 
     def _now(self) -> float:
         return time.time() - self._began
 
     def _since_start(self, timestamp: str) -> float:
-        return datetime.fromisoformat(timestamp).timestamp() - self._began if timestamp else self._now()
+        if not timestamp:
+            return self._now()
+        return datetime.fromisoformat(timestamp).timestamp() - self._began
+
+
+def _repeats_a_broadcast(frame: Any) -> bool:
+    """Whether this is the second of a broadcast's two frames, which go one in each direction."""
+    return bool(frame.broadcast_sibling_id and frame.id >= frame.broadcast_sibling_id)

@@ -1,4 +1,4 @@
-"""One line that stores a live agent's calls in conversations/, ready for `gym judge`.
+"""The functions that attach a recorder to a live agent. Each imports its framework only when it is called.
 
 Nothing here raises into a call, and all writing happens on a thread once the call is over. GYM_RECORD=0 turns it off.
 """
@@ -16,7 +16,7 @@ def record_livekit(
 ) -> None:
     """Record an AgentSession. Call it before `session.start`. With `audio`, audio.wav is stored too."""
     with harmless():
-        if _wanted():
+        if _switched_on():
             from gym.record.livekit import SessionRecorder
 
             SessionRecorder(session, LiveCall("livekit", out, metadata), audio)
@@ -27,11 +27,11 @@ def record_pipecat(
 ) -> None:
     """Record a PipelineWorker. Call it before the worker runs. With `audio`, audio.wav is stored too."""
     with harmless():
-        if _wanted():
+        if _switched_on():
             from gym.record.pipecat import PipelineRecorder
 
             worker.add_observer(PipelineRecorder(LiveCall("pipecat", out, metadata), audio))
 
 
-def _wanted() -> bool:
+def _switched_on() -> bool:
     return os.environ.get("GYM_RECORD", "").strip().lower() not in ("0", "false", "no", "off")
