@@ -21,9 +21,11 @@ _HINTS = {401: " Check the API key.", 403: " Check the API key.", 404: " Check `
 
 @asynccontextmanager
 async def webhook_pointed(api: str, key: str, agent_id: str, webhook: str) -> AsyncIterator[None]:
+    """Set the agent's webhook for the length of the block, and put the old one back even if the run is cancelled."""
     url = URL(api) / "agents" / agent_id
     agent = await _request("GET", url, key)
-    if not (original := pick_text(_WEBHOOK, agent) or pick_text("config.endpoint", agent)):
+    original = pick_text(_WEBHOOK, agent) or pick_text("config.endpoint", agent)
+    if not original:
         raise GymError(f"Layercode agent {agent_id} has no webhook to put back afterwards. Set one in its dashboard.")
     remember_url(original)
     try:

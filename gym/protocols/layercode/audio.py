@@ -24,9 +24,10 @@ class LayercodeAudio(AudioLine[HostedSettings], LayercodeHosted):
 
     def __init__(self, settings: HostedSettings, call: Call) -> None:
         super().__init__(settings, call)
-        self._queued = self._played = self._confirmed = 0
-        """Counts of the agent's pieces of sound."""
-        self._cut_turn: Any = None
+        self._pieces_queued = 0
+        self._pieces_played = 0
+        self._pieces_confirmed = 0
+        self._interrupted_turn_id: Any = None
         self._button_down = False
 
     @classmethod
@@ -38,8 +39,9 @@ class LayercodeAudio(AudioLine[HostedSettings], LayercodeHosted):
         return bool(pick("transcription.trigger", self.config) == "push_to_talk")
 
     async def send_audio(self, frame: bytes) -> None:
-        if self._confirmed < self._played == self._queued:
-            self._confirmed = self._played
+        all_played = self._pieces_played == self._pieces_queued
+        if all_played and self._pieces_confirmed < self._pieces_played:
+            self._pieces_confirmed = self._pieces_played
             await self.confirm_playback()
         if self._button_down or not self._push_to_talk:
             await self.send({"type": "client.audio", "content": base64.b64encode(frame).decode()})
@@ -55,7 +57,7 @@ class LayercodeAudio(AudioLine[HostedSettings], LayercodeHosted):
         self._button_down = speaking
 
     def read(self, kind: str, data: dict[str, Any]) -> None:
-        if self._cut_turn and data.get("turn_id") == self._cut_turn and kind.startswith(_SPEECH):
+        if self._interrupted_turn_id and data.get("turn_id") == self._interrupted_turn_id and kind.startswith(_SPEECH):
             return
         super().read(kind, data)
         if kind == "response.audio":
@@ -69,14 +71,14 @@ class LayercodeAudio(AudioLine[HostedSettings], LayercodeHosted):
         except (TypeError, ValueError):
             raise Fault("unreadable", "Layercode sent a response.audio whose content is not base64.") from None
         self.earpiece.play(sound, SPEAKER_RATE)
-        self._queued += 1
+        self._pieces_queued += 1
         self.earpiece.after(self._note_played)
 
     def _note_played(self) -> None:
-        self._played += 1
+        self._pieces_played += 1
 
     def _cut_off(self) -> None:
-        """The rest of the turn that is playing is dropped too, as it may be on its way."""
-        if self._played < self._queued:
-            self._cut_turn = self.turn_id
+        """Drop the queued sound, and the rest of its turn, which may still be on its way."""
+        if self._pieces_played < self._pieces_queued:
+            self._interrupted_turn_id = self.turn_id
         self.earpiece.clear()

@@ -51,9 +51,11 @@ class DataLog:
 
 
 def client_data(call: Call) -> list[Any]:
-    """What the scenario has the client send as data events once the call is up."""
+    """What the scenario has the client send as data events once it is connected."""
     data = call.scenario.variables.get("client_data")
-    return data if isinstance(data, list) else [] if data is None else [data]
+    if data is None:
+        return []
+    return data if isinstance(data, list) else [data]
 
 
 class Layercode(HttpConnection[LayercodeSettings]):
@@ -80,13 +82,18 @@ class Layercode(HttpConnection[LayercodeSettings]):
             self.spawn(self._turn("session.start", text=""))
 
     async def say(self, text: str) -> None:
-        interruption, self._interruption = self._interruption, {}
-        self.spawn(self._turn("message", text=text, **interruption))
+        self.spawn(self._turn("message", text=text, **self._interruption))
+        self._interruption = {}
 
     async def interrupt(self, heard: str) -> None:
         await self.cancel_tasks()
-        context = {"previous_turn_interrupted": True, "words_heard": len(heard.split()), "text_heard": heard}
-        self._interruption = {"interruption_context": context | {"assistant_turn_id": self._turn_id}}
+        context = {
+            "previous_turn_interrupted": True,
+            "words_heard": len(heard.split()),
+            "text_heard": heard,
+            "assistant_turn_id": self._turn_id,
+        }
+        self._interruption = {"interruption_context": context}
 
     async def hang_up(self) -> None:
         await self.cancel_tasks()
@@ -97,7 +104,8 @@ class Layercode(HttpConnection[LayercodeSettings]):
         event |= {"from_phone_number": from_number(self.call), "to_phone_number": to_number(self.call)}
         if variables := self.call.scenario.variables:
             event |= {"metadata": variables, "custom_metadata": variables}
-        body, headers = serialise(event), {"Content-Type": "application/json"}
+        body = serialise(event)
+        headers = {"Content-Type": "application/json"}
         if self.settings.secret:
             headers["layercode-signature"] = signature(self.settings.secret, body, int(time.time()))
         return self.post(self.settings.url, headers, data=body)
@@ -131,9 +139,9 @@ class Layercode(HttpConnection[LayercodeSettings]):
                 self._take_data(reply.get("content", reply) if isinstance(reply, dict) else reply)
 
     async def _read(self, response: aiohttp.ClientResponse) -> bool:
-        """Read one answer. Returns whether the agent ended the call."""
-        last: Any = None
-        unknown: Any = None
+        """Read one answer. Returns whether the agent hung up."""
+        last_known: Any = None
+        first_unknown: Any = None
         async for _, text in read_events(text_chunks(response)):
             event = json_object(text)
             match shapes.pick("type", event):
@@ -147,17 +155,17 @@ class Layercode(HttpConnection[LayercodeSettings]):
                     self.emit(Said(shapes.pick_text("content", event) or ""))
                     return True
                 case "response.end":
-                    unknown = None
+                    first_unknown = None
                     break
                 case _:
-                    unknown = unknown or event or text
+                    first_unknown = first_unknown or event or text
                     continue
-            last = event
-        if last is None and unknown:
-            raise foreign(unknown, _EXPECTED)
+            last_known = event
+        if last_known is None and first_unknown:
+            raise foreign(first_unknown, _EXPECTED)
         # Some backends report an exception as a last data event.
-        if shapes.pick("keys(content)", last) == ["error"]:
-            shapes.raise_reported_error(last["content"])
+        if shapes.pick("keys(content)", last_known) == ["error"]:
+            shapes.raise_reported_error(last_known["content"])
         return False
 
     def _take_data(self, content: Any) -> None:

@@ -69,10 +69,12 @@ class LayercodeHosted(SocketConnection[HostedSettings]):
 
     async def open(self) -> None:
         socket = with_family(URL(self.settings.api), "ws") / "agents/web/websocket"
-        await self.dial(str(socket.with_query(client_session_key=await self._authorise())))
+        session_key = await self._authorise()
+        await self.dial(str(socket.with_query(client_session_key=session_key)))
         await self.send({"type": "client.ready"})
 
     async def _authorise(self) -> str:
+        """Ask the user's backend for a session, and return its key."""
         request: dict[str, Any] = {"agent_id": self.settings.agent_id}
         if variables := self.call.scenario.variables:
             request |= {"metadata": variables, "custom_metadata": variables}
@@ -92,11 +94,12 @@ class LayercodeHosted(SocketConnection[HostedSettings]):
         if self.turn_id:
             await self.confirm_playback()
         await self.send_client_data()
-        self.turn_id, self._answering = None, False
+        self.turn_id = None
+        self._answering = False
         await self.send({"type": "client.response.text", "content": text})
 
     async def confirm_playback(self) -> None:
-        """Layercode holds the floor until it hears that its audio was played."""
+        """Tell Layercode that its audio was played. Until then it takes no line from the caller."""
         played = {"reason": "completed", "turn_id": self.turn_id}
         await self.send({"type": "trigger.response.audio.replay_finished", **played})
 
@@ -116,9 +119,10 @@ class LayercodeHosted(SocketConnection[HostedSettings]):
 
     def read(self, kind: str, data: dict[str, Any]) -> None:
         if kind in ("response.text", "response.text.delta", "response.audio", "response.data"):
-            self.turn_id, self._answering = data.get("turn_id") or self.turn_id, True
+            self.turn_id = data.get("turn_id") or self.turn_id
+            self._answering = True
         if kind in ("response.text", "response.text.delta"):
-            # Both kinds may carry the same words, so the first that a call shows is the one that counts.
+            # Both kinds may carry the same words, so the first to come is the one that counts.
             self._text_kind = self._text_kind or kind
             if kind == self._text_kind:
                 self.emit(Said(pick_text("content", data) or "", delta=True))

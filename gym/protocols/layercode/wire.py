@@ -10,7 +10,9 @@ from gym.common.text import as_json, well_formed
 
 
 def signature(secret: str, body: bytes, now: int) -> str:
-    return f"t={now},v1={hmac.new(secret.encode(), b'%d.%s' % (now, body), 'sha256').hexdigest()}"
+    signed = b"%d.%s" % (now, body)
+    digest = hmac.new(secret.encode(), signed, "sha256").hexdigest()
+    return f"t={now},v1={digest}"
 
 
 def serialise(data: Any) -> bytes:
@@ -21,18 +23,24 @@ def serialise(data: Any) -> bytes:
 def _json(data: Any) -> str:
     if isinstance(data, dict):
         keys = sorted(data, key=lambda key: _array_index(str(key)))
-        return f"{{{','.join(f'{as_json(str(key))}:{_json(data[key])}' for key in keys)}}}"
+        members = [f"{as_json(str(key))}:{_json(data[key])}" for key in keys]
+        return "{" + ",".join(members) + "}"
     if isinstance(data, list):
-        return f"[{','.join(map(_json, data))}]"
+        return "[" + ",".join(map(_json, data)) + "]"
     return _number(data) if isinstance(data, float) else as_json(data)
 
 
 def _array_index(key: str) -> float:
-    """JavaScript moves keys that could index an array to the front."""
-    return int(key) if re.fullmatch("0|[1-9][0-9]{0,9}", key) and int(key) < 2**32 - 1 else math.inf
+    """The order of a key: JavaScript moves those that could index an array to the front."""
+    if re.fullmatch("0|[1-9][0-9]{0,9}", key) and int(key) < 2**32 - 1:
+        return int(key)
+    return math.inf
 
 
 def _number(value: float) -> str:
-    if not value or not math.isfinite(value):
-        return "null" if value else "0"
-    return format(Decimal(repr(value)).normalize(), "f" if 1e-6 <= abs(value) < 1e21 else "e")
+    if value == 0:
+        return "0"
+    if not math.isfinite(value):
+        return "null"
+    notation = "f" if 1e-6 <= abs(value) < 1e21 else "e"
+    return format(Decimal(repr(value)).normalize(), notation)

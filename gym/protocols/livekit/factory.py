@@ -17,12 +17,14 @@ from livekit.agents.utils import http_context, is_given
 from gym.agents.base import AgentSettings
 from gym.agents.events import Fault
 from gym.common.errors import GymError
+from gym.common.text import excerpt
+from gym.common.user_code import describe
 from gym.protocols.python.in_process import load_target
 from gym.suite.schema import Scenario
 
 Factory = Callable[..., Any]
 
-_GIVEN = ("userdata", "variables")
+_ARGUMENTS = ("userdata", "variables")
 _EXPECTED = "an Agent class, or a function that returns a new Agent or (AgentSession, Agent)"
 
 
@@ -31,7 +33,7 @@ def load_factory(settings: AgentSettings) -> Factory:
     if not callable(factory):
         raise GymError(f"{settings.url} must be {_EXPECTED}, so that each conversation has its own.")
     try:
-        inspect.signature(factory).bind(**dict.fromkeys(_wanted(factory)))
+        inspect.signature(factory).bind(**dict.fromkeys(_arguments_taken_by(factory)))
     except (TypeError, ValueError) as error:
         raise GymError(
             f"{settings.url} cannot be called ({error}). It must be {_EXPECTED}, and may take 'userdata' and "
@@ -40,8 +42,8 @@ def load_factory(settings: AgentSettings) -> Factory:
     return factory
 
 
-def _wanted(factory: Factory) -> list[str]:
-    return [name for name in _GIVEN if name in inspect.signature(factory).parameters]
+def _arguments_taken_by(factory: Factory) -> list[str]:
+    return [name for name in _ARGUMENTS if name in inspect.signature(factory).parameters]
 
 
 def job_metadata(scenario: Scenario) -> str:
@@ -66,8 +68,8 @@ async def job_for(scenario: Scenario, job_id: str, run_id: str) -> AsyncIterator
 
 
 async def build(factory: Factory, scenario: Scenario) -> tuple[AgentSession[Any], Agent]:
-    data = {name: copy.deepcopy(getattr(scenario, name)) for name in _GIVEN}
-    made = factory(**{name: data[name] for name in _wanted(factory)})
+    data = {name: copy.deepcopy(getattr(scenario, name)) for name in _ARGUMENTS}
+    made = factory(**{name: data[name] for name in _arguments_taken_by(factory)})
     if inspect.isawaitable(made) and not isinstance(made, Agent):
         made = await made
     match made:
@@ -84,6 +86,14 @@ async def build(factory: Factory, scenario: Scenario) -> tuple[AgentSession[Any]
             pass
         case _:
             raise Fault("unreadable", f"The factory returned a {type(made).__name__}. It must be {_EXPECTED}.")
-    if not (agent.llm if is_given(agent.llm) else session.llm):
+    model = agent.llm if is_given(agent.llm) else session.llm
+    if not model:
         raise Fault("unreadable", "The agent has no LLM. Give it one, or return (AgentSession(llm=...), agent).")
     return session, agent
+
+
+def setup_fault(error: Exception) -> Fault:
+    """The fault for an error in `build`. It is not the agent's: the factory is test code, and often lacks a key."""
+    if isinstance(error, Fault):
+        return error
+    return Fault("unreadable", f"The agent's factory raised {excerpt(describe(error), 300)}")

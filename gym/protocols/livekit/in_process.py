@@ -2,28 +2,23 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 
-from livekit.agents import AgentSession, APIConnectionError, APIStatusError, JobContext, llm
-from livekit.agents.voice import events, io
+from livekit.agents import AgentSession, JobContext
 
 from gym.agents.base import AgentSettings, Call, Connection
 from gym.agents.call_log import CallLog
-from gym.agents.events import AgentEvent, Fault, HungUp, Said, ToolCalled, ToolReturned, TurnEnded
+from gym.agents.events import TurnEnded
 from gym.agents.mocks.answering import Mocks, unknown_tools
 from gym.common.errors import GymError
 from gym.common.fields import Name, OneOrMore
-from gym.common.text import excerpt
-from gym.common.user_code import describe
-from gym.protocols.chat.shapes import decoded
 from gym.protocols.livekit import factory, mocking
-from gym.protocols.python.in_process import fault_of
+from gym.protocols.livekit.session_events import SessionEvents, SpokenText, session_fault
 from gym.suite.schema import Scenario
 from gym.transcript import Transcript
 
-HANDOFF = "agent_handoff"
 CLOSE_WAIT = 1
 
 _logger = logging.getLogger("livekit")
@@ -33,7 +28,7 @@ _logger.addHandler(logging.NullHandler())
 
 class LiveKitAgentSettings(AgentSettings):
     tools: OneOrMore[Name] = []
-    """Tools that appear only during a call, such as an MCP server's, so that their mocks are not refused."""
+    """Tools that appear only in a conversation, such as an MCP server's, so that their mocks are not refused."""
 
 
 class LiveKitAgent(Connection[LiveKitAgentSettings]):
@@ -49,18 +44,19 @@ class LiveKitAgent(Connection[LiveKitAgentSettings]):
         self._mocks = Mocks(call.scenario)
         self._job = AsyncExitStack()
         self._session: AgentSession[Any] | None = None
-        self._text = _Text(call.emit)
+        self._text = SpokenText(call.emit)
+        self._events = SessionEvents(call.emit, self._mocks)
         self._turn: object | None = None
         """Stands for the turn in progress, so that the end of an interrupted one does not end the next."""
         self._starting: asyncio.Future[Any] | None = None
         self._run: asyncio.Future[Any] | None = None
         self._log = CallLog()
-        self._calls: set[str] = set()
 
     @classmethod
     @asynccontextmanager
     async def prepare(cls, settings: LiveKitAgentSettings, scenarios: Sequence[Scenario]) -> AsyncIterator[None]:
-        make, problems = factory.load_factory(settings), []
+        make = factory.load_factory(settings)
+        problems = []
         tools = set(settings.tools)
         for scenario in scenarios:
             # Which tools an agent has may depend on its userdata.
@@ -80,13 +76,13 @@ class LiveKitAgent(Connection[LiveKitAgentSettings]):
         try:
             session, agent = await factory.build(factory.load_factory(self.settings), call.scenario)
         except Exception as error:
-            raise _setup_fault(error) from error
+            raise factory.setup_fault(error) from error
         self._session = session
         self._listen(session)
         self._hang_up_with(job, session)
         self._turn = object()
         self._run = self._starting = _running(session.start(agent, capture_run=True, record=False))
-        self.spawn(self._finish(self._run, self._turn))
+        self.spawn(self._await_run(self._run, self._turn))
 
     async def say(self, text: str) -> None:
         self._turn = turn = object()
@@ -106,7 +102,7 @@ class LiveKitAgent(Connection[LiveKitAgentSettings]):
             if self._starting:
                 self._starting.cancel()
             if self._session:
-                self._session.off("close", self._on_close)
+                self._events.ignore_close_of(self._session)
                 # Closing fails the run in progress, which nothing awaits any more if it is the greeting's.
                 if run := self._session._global_run_state:
                     _running(run._done_fut)
@@ -124,14 +120,14 @@ class LiveKitAgent(Connection[LiveKitAgentSettings]):
         await asyncio.wait([self._run])
         if not self._closing:
             self._run = _running(self._session.run(user_input=text))
-            await self._finish(self._run, turn)
+            await self._await_run(self._run, turn)
 
-    async def _finish(self, run: asyncio.Future[Any], turn: object) -> None:
+    async def _await_run(self, run: asyncio.Future[Any], turn: object) -> None:
         await asyncio.wait([run])
         if self._closing:
             return
         if error := run.exception():
-            raise _fault(error)
+            raise session_fault(error)
         if self._turn is turn:
             self._turn = None
             self._end_turn()
@@ -142,20 +138,16 @@ class LiveKitAgent(Connection[LiveKitAgentSettings]):
 
     @property
     def _closing(self) -> bool:
-        """If so, the session's close event ends the call."""
+        """Whether the session is closing, in which case its close event ends the conversation."""
         return self._session is not None and self._session._is_closing()
 
     def _listen(self, session: AgentSession[Any]) -> None:
         session.output.transcription = self._text
-        session.on("tool_execution_updated", self._on_tool)
-        session.on("function_tools_executed", self._on_tools_done)
-        session.on("conversation_item_added", self._on_item)
+        self._events.listen_to(session)
         session.on("speech_created", lambda event: event.speech_handle.add_done_callback(self._on_speech_done))
-        session.on("error", self._on_error)
-        session.on("close", self._on_close)
 
     def _hang_up_with(self, job: JobContext, session: AgentSession[Any]) -> None:
-        """Ending the job or deleting its room hangs up, though a job with no worker would ignore both."""
+        """Make ending the job or deleting its room hang up. A job with no worker would ignore both."""
 
         def hang_up(*_: Any, **__: Any) -> asyncio.Future[None]:
             session.shutdown()
@@ -163,68 +155,22 @@ class LiveKitAgent(Connection[LiveKitAgentSettings]):
 
         vars(job).update(shutdown=hang_up, delete_room=hang_up)
 
-    def _on_tool(self, event: events.ToolExecutionUpdatedEvent) -> None:
-        update = event.update
-        if isinstance(update, events.ToolCallStarted):
-            self._called(update.function_call)
-        elif isinstance(update, events.ToolCallEnded):
-            result = "cancelled" if update.status == "cancelled" else update.message
-            self.emit(ToolReturned(update.call_id, decoded(result), update.status != "done"))
-            if self._mocks.fault:
-                self.emit(self._mocks.fault)
-
-    def _on_tools_done(self, event: events.FunctionToolsExecutedEvent) -> None:
-        """A call of an unknown tool, or with unreadable arguments, never starts."""
-        for call, output in event.zipped():
-            if call.call_id not in self._calls:
-                self._called(call)
-                self.emit(ToolReturned(call.call_id, output.output, output.is_error))
-
-    def _called(self, call: llm.FunctionCall) -> None:
-        self._calls.add(call.call_id)
-        self.emit(ToolCalled(call.call_id, call.name, decoded(call.arguments)))
-
-    def _on_item(self, event: events.ConversationItemAddedEvent) -> None:
-        # A session opens with a handoff from nobody.
-        if isinstance(item := event.item, llm.AgentHandoff) and item.old_agent_id:
-            self.emit(ToolCalled(item.id, HANDOFF, {"from": item.old_agent_id, "to": item.new_agent_id}))
-            self.emit(ToolReturned(item.id))
-
     def _on_speech_done(self, _: object) -> None:
-        """What the agent says unasked, as after a background tool, belongs to no run."""
+        """End a turn that the agent took unasked, as after a background tool. No run of the session covers it."""
         if self._turn is None and self._text.unended:
             self._end_turn()
 
-    def _on_error(self, event: events.ErrorEvent) -> None:
-        if isinstance(failure := event.error, llm.LLMError | llm.RealtimeModelError) and not failure.recoverable:
-            self.emit(_fault(failure.error))
-
-    def _on_close(self, event: events.CloseEvent) -> None:
-        self.emit(_fault(event.error.error) if event.error else HungUp())
-
-
-class _Text(io.TextOutput):
-    """The words as a room would get them: while they stream, and also those kept out of the chat history."""
-
-    def __init__(self, emit: Callable[[AgentEvent], None]) -> None:
-        super().__init__(label="gym", next_in_chain=None)
-        self.unended = False
-        self._emit = emit
-        self._gap = ""
-
-    async def capture_text(self, text: str) -> None:
-        self._emit(Said(self._gap + text, delta=True))
-        self._gap, self.unended = "", True
-
-    def flush(self) -> None:
-        self._gap = " "
-
 
 def _running(run: Awaitable[Any]) -> asyncio.Future[Any]:
-    """A run that outlives the call ends in an error that nobody needs to hear of."""
+    """Start a run of the session. If it outlives the conversation, the error that it ends in is not logged."""
     task = asyncio.ensure_future(run)
-    task.add_done_callback(lambda _: task.cancelled() or task.exception())
+    task.add_done_callback(_mark_error_as_seen)
     return task
+
+
+def _mark_error_as_seen(task: asyncio.Future[Any]) -> None:
+    if not task.cancelled():
+        task.exception()
 
 
 async def _tools_for(make: factory.Factory, scenario: Scenario) -> set[str]:
@@ -232,18 +178,4 @@ async def _tools_for(make: factory.Factory, scenario: Scenario) -> set[str]:
         try:
             return mocking.tool_names(*await factory.build(make, scenario))
         except Exception as error:
-            raise GymError(str(_setup_fault(error))) from error
-
-
-def _setup_fault(error: Exception) -> Fault:
-    """The factory is the test's own code, and a missing key is its most common fault."""
-    if isinstance(error, Fault):
-        return error
-    return Fault("unreadable", f"The agent's factory raised {excerpt(describe(error), 300)}")
-
-
-def _fault(error: BaseException) -> Fault:
-    """The framework retries its model, then raises a connection error with the last cause behind it."""
-    if isinstance(error, APIConnectionError) and isinstance(error.__cause__, APIStatusError):
-        error = error.__cause__
-    return fault_of(error)
+            raise GymError(str(factory.setup_fault(error))) from error

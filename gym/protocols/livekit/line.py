@@ -4,7 +4,8 @@ from livekit import rtc
 
 from gym.agents.base import Call
 from gym.agents.line import AudioLine, LineSettings
-from gym.protocols.livekit.visit import RoomSettings, RoomVisit
+from gym.protocols.livekit.room_connection import RoomConnection
+from gym.protocols.livekit.settings import RoomSettings
 
 RATE = 24_000
 
@@ -13,7 +14,7 @@ class RoomLineSettings(RoomSettings, LineSettings):
     pass
 
 
-class LiveKitLine(RoomVisit[RoomLineSettings], AudioLine[RoomLineSettings]):
+class LiveKitLine(RoomConnection[RoomLineSettings], AudioLine[RoomLineSettings]):
     Settings = RoomLineSettings
     carries = frozenset({"dtmf"})
     tells_words = True

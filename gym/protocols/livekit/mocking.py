@@ -18,7 +18,10 @@ Replacements = dict[str, Callable[..., Any]]
 
 
 class _ForEveryAgent(dict[type[Agent], Replacements]):
-    """`mock_tools` goes by the exact class, so the real tool would run for a subclass or after a handoff."""
+    """Gives every agent class the same mocks.
+
+    LiveKit's `mock_tools` goes by the exact class, so the real tool would run for a subclass or after a handoff.
+    """
 
     def __init__(self, replacements: Replacements) -> None:
         super().__init__()
@@ -31,12 +34,14 @@ class _ForEveryAgent(dict[type[Agent], Replacements]):
 @contextmanager
 def injected(mocks: Mocks) -> Iterator[None]:
     replacements: Replacements = {name: functools.partial(_answer, mocks) for name in mocks.scenario.mocks}
-    token = _MockToolsContextVar.set(_ForEveryAgent(replacements)) if replacements else None
+    if not replacements:
+        yield
+        return
+    token = _MockToolsContextVar.set(_ForEveryAgent(replacements))
     try:
         yield
     finally:
-        if token:
-            _MockToolsContextVar.reset(token)
+        _MockToolsContextVar.reset(token)
 
 
 async def _answer(mocks: Mocks) -> Any:
@@ -54,10 +59,13 @@ async def _answer(mocks: Mocks) -> Any:
 def tool_names(session: AgentSession[Any], agent: Agent) -> set[str]:
     """The tools of this agent, and those that an agent it hands off to could have."""
     tools: list[Any] = [*session.tools, *agent.tools]
-    for kind in _subclasses(Agent):
-        if not kind.__module__.startswith("livekit."):
-            module = sys.modules.get(kind.__module__)
-            tools += [tool for owner in (*kind.__mro__, module) if owner for tool in _tools_in(owner)]
+    for agent_class in _subclasses(Agent):
+        if agent_class.__module__.startswith("livekit."):
+            continue
+        for base in agent_class.__mro__:
+            tools += _tools_in(base)
+        if module := sys.modules.get(agent_class.__module__):
+            tools += _tools_in(module)
     return {name for tool in tools for name in llm.ToolContext([tool]).function_tools}
 
 
@@ -65,7 +73,7 @@ def _tools_in(owner: object) -> list[Any]:
     return [value for value in vars(owner).values() if isinstance(value, llm.FunctionTool | llm.RawFunctionTool)]
 
 
-def _subclasses(kind: type[Agent]) -> Iterator[type[Agent]]:
-    for subclass in kind.__subclasses__():
+def _subclasses(agent_class: type[Agent]) -> Iterator[type[Agent]]:
+    for subclass in agent_class.__subclasses__():
         yield subclass
         yield from _subclasses(subclass)

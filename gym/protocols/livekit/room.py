@@ -6,10 +6,11 @@ from livekit.agents.types import TOPIC_CHAT
 
 from gym.agents.base import Call
 from gym.agents.events import TurnEnded
-from gym.protocols.livekit.visit import RoomSettings, RoomVisit
+from gym.protocols.livekit.room_connection import RoomConnection
+from gym.protocols.livekit.settings import RoomSettings
 
 
-class LiveKitRoom(RoomVisit[RoomSettings]):
+class LiveKitRoom(RoomConnection[RoomSettings]):
     """A room has no end-of-turn marker. A turn is over once the agent has acted, then listened for `settle` seconds."""
 
     Settings = RoomSettings
@@ -21,19 +22,19 @@ class LiveKitRoom(RoomVisit[RoomSettings]):
         self._timer: asyncio.TimerHandle | None = None
 
     async def say(self, text: str) -> None:
-        self._await_answer()
+        self._reset_turn()
         await self.room.local_participant.send_text(text, topic=TOPIC_CHAT)
 
     async def press(self, digits: str) -> None:
-        self._await_answer()
+        self._reset_turn()
         await super().press(digits)
 
     async def interrupt(self, heard: str) -> None:
-        """The next line itself interrupts the agent."""
+        """Ignore the rest of the answer. Nothing is sent, as the next line itself interrupts the agent."""
         self.drop_speech_so_far()
 
     async def close(self) -> None:
-        self._await_answer()
+        self._reset_turn()
         await super().close()
 
     def on_activity(self) -> None:
@@ -47,7 +48,7 @@ class LiveKitRoom(RoomVisit[RoomSettings]):
         self._acted = False
         self.emit(TurnEnded())
 
-    def _await_answer(self) -> None:
+    def _reset_turn(self) -> None:
         self._acted = False
         self._stop_timer()
 

@@ -5,28 +5,26 @@ import secrets
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from time import monotonic
-from typing import Any
 
-from aiohttp import ClientError, WSMsgType, web
+from aiohttp import web
 
-from gym.agents.base import MAX_REPLY_BYTES, Call
+from gym.agents.base import Call
 from gym.agents.events import Fault, HungUp, Noted
-from gym.agents.http import HttpConnection, json_object
+from gym.agents.http import HttpConnection
 from gym.agents.line import AudioLine
-from gym.audio.pcm import from_pcm
 from gym.common.errors import GymError
-from gym.common.text import as_json, excerpt
+from gym.common.text import excerpt
 from gym.protocols.phone.rest import Calls
+from gym.protocols.phone.server import server_for, serving
 from gym.protocols.phone.settings import PhoneSettings
-from gym.protocols.phone.switchboard import switchboard, switchboard_of
-from gym.protocols.twilio.stream import RATE, media_payload, read_media
+from gym.protocols.phone.stream import MediaStream
+from gym.protocols.twilio.stream import RATE
 from gym.suite.schema import Scenario
 from gym.transcript import EndKind
 
 POLL_SECONDS = 1
 _CLOCK_SLACK = 2
-_JITTER_FRAMES = 4
-_QUIET = 0.01
+"""A call that stops within this many seconds of its time_limit was ended by that limit."""
 _NOT_CONNECTED: dict[str | None, tuple[EndKind, str]] = {
     "busy": ("busy", "The agent's number was busy."),
     "no-answer": ("timed_out", "Nobody answered the call."),
@@ -44,16 +42,14 @@ class Phone(AudioLine[PhoneSettings], HttpConnection[PhoneSettings]):
 
     def __init__(self, settings: PhoneSettings, call: Call) -> None:
         super().__init__(settings, call)
-        self._board, self._calls = switchboard_of(settings), Calls(settings)
+        self._server = server_for(settings)
+        self._calls = Calls(settings)
+        self._stream = MediaStream()
         self._token = secrets.token_hex(16)
         self._sid: asyncio.Future[str] | None = None
-        """The call, from the moment that there may be one."""
+        """Twilio's id for the call. It is set from the moment that there may be a call."""
         self._rang = asyncio.Event()
-        self._started = asyncio.Event()
-        self._socket: web.WebSocketResponse | None = None
-        self._stream_sid = ""
         self._began = 0.0
-        self._unplayed = 0
         self._closing = False
 
     @classmethod
@@ -65,16 +61,16 @@ class Phone(AudioLine[PhoneSettings], HttpConnection[PhoneSettings]):
     async def prepare(cls, settings: PhoneSettings, scenarios: Sequence[Scenario]) -> AsyncIterator[None]:
         if not settings.trigger_url and (mocked := [scenario.id for scenario in scenarios if scenario.mocks]):
             raise GymError(f"A phone call cannot tell the agent of the mocks of {excerpt(', '.join(mocked))}.")
-        async with switchboard(settings):
+        async with serving(settings):
             yield
 
     async def open(self) -> None:
-        self._board.streams[self._token] = self._take_stream
+        self._server.streams[self._token] = self._take_stream
         if self.settings.answer:
             await self._await_call()
         else:
             self._began = monotonic()
-            self._sid = asyncio.create_task(self._calls.place(self._board.twiml(self._token)))
+            self._sid = asyncio.create_task(self._calls.place(self._server.twiml(self._token)))
         assert self._sid
         # A request that is cancelled may still place the call, and only its answer says which call to end.
         sid = await asyncio.shield(self._sid)
@@ -85,22 +81,24 @@ class Phone(AudioLine[PhoneSettings], HttpConnection[PhoneSettings]):
             self.spawn(self._calls.limit(sid))
 
     async def _await_call(self) -> None:
-        board, settings = self._board, self.settings
+        """Wait for the agent to ring the gym, having asked it to if there is a trigger_url."""
+        server = self._server
+        settings = self.settings
         numbers = (settings.agent_number, settings.phone_number)
-        async with board.turns[numbers]:
-            if numbers in board.overdue:
+        async with server.locks[numbers]:
+            if numbers in server.overdue:
                 raise Fault("refused", "An earlier call from the agent has not come, and could be taken for this one.")
-            board.awaited[numbers] = self._take_call
+            server.awaited[numbers] = self._take_call
             try:
                 if settings.trigger_url:
                     await self._trigger(settings.trigger_url)
                 await self._rang.wait()
             except asyncio.CancelledError:
                 if settings.trigger_url and not self._sid:
-                    board.overdue.add(numbers)
+                    server.overdue.add(numbers)
                 raise
             finally:
-                board.awaited.pop(numbers, None)
+                server.awaited.pop(numbers, None)
 
     async def _trigger(self, url: str) -> None:
         call = self.call
@@ -109,20 +107,22 @@ class Phone(AudioLine[PhoneSettings], HttpConnection[PhoneSettings]):
             pass
 
     def _take_call(self, sid: str) -> str:
-        self._began, self._sid = monotonic(), asyncio.Future()
+        """Accept the agent's call. Returns the TwiML to answer it with."""
+        self._began = monotonic()
+        self._sid = asyncio.Future()
         self._sid.set_result(sid)
         self._rang.set()
-        return self._board.twiml(self._token)
+        return self._server.twiml(self._token)
 
     async def _await_stream(self, sid: str) -> None:
-        """Only Twilio's API tells of a call that will never bring a stream."""
+        """Wait for the call's stream, and poll Twilio's API, which alone tells of a call that will never bring one."""
         watch = asyncio.create_task(self._watch(sid))
-        started = asyncio.create_task(self._started.wait())
+        started = asyncio.create_task(self._stream.started.wait())
         try:
             await asyncio.wait((watch, started), return_when=asyncio.FIRST_COMPLETED)
-            if not self._started.is_set():
+            if not self._stream.started.is_set():
                 kind, detail = watch.result()
-                raise Fault(kind, f"{detail} {self._board.turned_away}".strip())
+                raise self._not_connected(kind, detail)
         finally:
             watch.cancel()
             started.cancel()
@@ -135,7 +135,7 @@ class Phone(AudioLine[PhoneSettings], HttpConnection[PhoneSettings]):
                     return ending
 
     def why_silent(self) -> Fault | None:
-        if self._started.is_set():
+        if self._stream.started.is_set():
             return None
         settings = self.settings
         if settings.answer and not self._sid:
@@ -145,64 +145,44 @@ class Phone(AudioLine[PhoneSettings], HttpConnection[PhoneSettings]):
             detail = "The call was not answered within --turn-timeout, or its stream did not reach the gym."
         # A retry would be refused while the call is overdue, and that refusal would hide this cause.
         kind: EndKind = "refused" if settings.trigger_url and not self._sid else "timed_out"
-        return Fault(kind, f"{detail} {self._board.turned_away}".strip())
+        return self._not_connected(kind, detail)
+
+    def _not_connected(self, kind: EndKind, detail: str) -> Fault:
+        """The fault of a call that brought no stream. A request that the server refused may be the cause."""
+        return Fault(kind, f"{detail} {self._server.last_refusal}".strip())
 
     async def _take_stream(self, request: web.Request) -> web.StreamResponse:
-        socket = self._socket = web.WebSocketResponse(timeout=0.3, max_msg_size=MAX_REPLY_BYTES, compress=False)
-        await socket.prepare(request)
+        socket = await self._stream.accept(request)
         try:
-            ending = await self._read(socket)
+            await self._stream.play_into(self.earpiece)
+            ending = self._why_stopped()
         except Fault as fault:
             ending = fault
         if not self._closing:
             self.emit(ending)
         return socket
 
-    async def _read(self, socket: web.WebSocketResponse) -> HungUp | Fault:
-        async for frame in socket:
-            message: Any = json_object(frame.data) if frame.type is WSMsgType.TEXT else None
-            match message:
-                case {"event": "start", "start": {"streamSid": str(sid)}}:
-                    self._stream_sid = sid
-                    self._started.set()
-                case {"event": "media"}:
-                    self._play(read_media(message))
-                case {"event": "stop"} if monotonic() - self._began > self.settings.time_limit - _CLOCK_SLACK:
-                    return Fault("max_duration", f"The call reached its time_limit of {self.settings.time_limit} s.")
-                case {"event": "stop"}:
-                    return HungUp()
-        # The agent is beyond the phone network, so it cannot have caused this.
-        return Fault("unreachable", "Twilio's stream broke off in the middle of the call. Check the tunnel.")
-
-    def _play(self, frame: bytes) -> None:
-        """The stream never pauses, so unless quiet frames are skipped, one stall would delay all that follows it."""
-        if self._unplayed <= _JITTER_FRAMES or abs(from_pcm(frame)).max(initial=0) > _QUIET:
-            self.earpiece.play(frame, RATE)
-            self._unplayed += 1
-            self.earpiece.after(self._note_played)
-
-    def _note_played(self) -> None:
-        self._unplayed -= 1
+    def _why_stopped(self) -> HungUp | Fault:
+        time_limit = self.settings.time_limit
+        if monotonic() - self._began > time_limit - _CLOCK_SLACK:
+            return Fault("max_duration", f"The call reached its time_limit of {time_limit} s.")
+        return HungUp()
 
     async def send_audio(self, frame: bytes) -> None:
-        assert self._socket
-        message = {"event": "media", "streamSid": self._stream_sid, "media": {"payload": media_payload(frame)}}
-        # If the socket is closing, the reader reports why.
-        with suppress(ClientError, OSError):
-            await self._socket.send_str(as_json(message))
+        await self._stream.send(frame)
 
     async def close(self) -> None:
         self._closing = True
-        self._board.streams.pop(self._token, None)
-        ending = self._board.see_through(self._end_call())
+        self._server.streams.pop(self._token, None)
+        ending = self._server.finish_hang_up(self._end_call())
         await super().close()
         # The call keeps its slot until it is down, unless the run is stopping.
-        if not ((task := asyncio.current_task()) and task.cancelling()):
+        task = asyncio.current_task()
+        if not (task and task.cancelling()):
             await asyncio.wait([ending])
 
     async def _end_call(self) -> None:
-        if self._socket is not None and self._socket.prepared:
-            await self._socket.close(drain=False)
+        await self._stream.close()
         if self._sid:
             await asyncio.wait([self._sid])
             # If placing it failed, there is no call to name. One that exists anyway finds no stream, and so ends.

@@ -15,6 +15,7 @@ from gym.protocols.phone.settings import PhoneSettings
 
 HANG_UP_PAUSES = (0, 0.5, 2)
 _ALREADY_OVER = 21220
+"""Twilio's error code for a change to a call that is no longer in progress."""
 
 
 class Calls:
@@ -22,10 +23,16 @@ class Calls:
         self._settings = settings
 
     async def place(self, twiml: str) -> str:
-        """Returns the call's SID. Raises Fault."""
+        """Ring the agent, and return the call's SID. Raises Fault."""
         settings = self._settings
-        form = {"To": settings.agent_number, "From": settings.phone_number, "Twiml": twiml}
-        if not (sid := pick_text("sid", await self._ask("Calls", form | {"TimeLimit": str(settings.time_limit)}))):
+        form = {
+            "To": settings.agent_number,
+            "From": settings.phone_number,
+            "Twiml": twiml,
+            "TimeLimit": str(settings.time_limit),
+        }
+        sid = pick_text("sid", await self._ask("Calls", form))
+        if not sid:
             raise Fault("unreadable", "Twilio's answer names no call. Check `api`.")
         return sid
 
@@ -36,7 +43,7 @@ class Calls:
         await self._ask(f"Calls/{sid}", {"TimeLimit": str(self._settings.time_limit)})
 
     async def hang_up(self, sid: str) -> None:
-        """Raises GymError."""
+        """End the call, trying several times. Raises GymError."""
         for pause in HANG_UP_PAUSES:
             await asyncio.sleep(pause)
             try:

@@ -16,8 +16,9 @@ from gym.common.text import plural
 
 
 def _number(text: str) -> str:
+    number = re.sub(r"[\s().-]", "", text)
     # Only a whole international number, which also rules out emergency numbers and short codes.
-    if not re.fullmatch(r"\+[1-9][0-9]{6,14}", number := re.sub(r"[\s().-]", "", text)):
+    if not re.fullmatch(r"\+[1-9][0-9]{6,14}", number):
         raise ValueError(f"'{text}' is not a phone number with + and its country code, such as +15555550100.")
     return number
 
@@ -91,8 +92,11 @@ class PhoneSettings(LineSettings):
         return base64.b64encode(f"{self.account_sid}:{self.secret}".encode()).decode()
 
     def announcement(self, conversations: int, concurrency: int) -> str:
-        calls, agent, own = plural(conversations, "real phone call"), self.agent_number, self.phone_number
-        what = f"Answering {calls} from {agent} on {own}" if self.answer else f"Placing {calls} to {agent} from {own}"
+        calls = plural(conversations, "real phone call")
+        if self.answer:
+            what = f"Answering {calls} from {self.agent_number} on {self.phone_number}"
+        else:
+            what = f"Placing {calls} to {self.agent_number} from {self.phone_number}"
         return (
             f"{what}, {min(conversations, concurrency)} at a time, each for at most {self.time_limit} s. "
             "Twilio bills them. Retries and a baseline's extra trials are further calls."

@@ -31,8 +31,10 @@ class PipecatAudio(AudioLine[PipecatSettings], Pipecat):
 
     def receive(self, frame: str | bytes) -> None:
         decoded = None
-        with suppress(ValueError):
-            decoded = frames.decode(frame) if isinstance(frame, bytes) else None
+        if isinstance(frame, bytes):
+            # What cannot be decoded is reported by the text mode, below.
+            with suppress(ValueError):
+                decoded = frames.decode(frame)
         match decoded:
             case frames.Audio(pcm, rate, 1):
                 self.earpiece.play(pcm[_WAV_HEADER:] if pcm.startswith(b"RIFF") else pcm, rate)

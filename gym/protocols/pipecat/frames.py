@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 _TEXT, _AUDIO, _MESSAGE, _INTERRUPTION = 1, 2, 4, 5
+"""The field of Pipecat's Frame message that holds each kind."""
 _VARINT, _BYTES = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
+"""The length of a value in protobuf's other two wire types."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +50,7 @@ def encode(frame: Frame) -> bytes:
 
 
 def decode(data: bytes) -> Frame | None:
-    """None for a kind of frame that the gym has no use for. Raises ValueError for what is not a frame."""
+    """Read a frame; None if the gym has no use for its kind. Raises ValueError for what is not a frame."""
     for kind, body in _fields(data):
         if not isinstance(body, bytes):
             raise ValueError("it is not a Pipecat frame")
@@ -81,26 +83,32 @@ def _varint(value: int) -> bytes:
 
 
 def _fields(data: bytes) -> Iterator[tuple[int, bytes | int]]:
-    at = 0
-    while at < len(data):
-        key, at = _read_varint(data, at)
-        number, wire = key >> 3, key & 7
-        if not number or wire not in (_VARINT, _BYTES, *_FIXED_SIZES):
+    """The number and the value of each field of a protobuf message."""
+    offset = 0
+    while offset < len(data):
+        key, offset = _read_varint(data, offset)
+        number, wire_type = key >> 3, key & 7
+        if not number or wire_type not in (_VARINT, _BYTES, *_FIXED_SIZES):
             raise ValueError("it is not protobuf")
-        value, at = (_FIXED_SIZES[wire], at) if wire in _FIXED_SIZES else _read_varint(data, at)
-        if wire == _VARINT:
+        if wire_type == _VARINT:
+            value, offset = _read_varint(data, offset)
             yield number, value
-        elif at + value > len(data):
-            raise ValueError("it is cut short")
+            continue
+        if wire_type == _BYTES:
+            size, offset = _read_varint(data, offset)
         else:
-            yield number, data[at : at + value]
-            at += value
+            size = _FIXED_SIZES[wire_type]
+        if offset + size > len(data):
+            raise ValueError("it is cut short")
+        yield number, data[offset : offset + size]
+        offset += size
 
 
-def _read_varint(data: bytes, at: int) -> tuple[int, int]:
+def _read_varint(data: bytes, offset: int) -> tuple[int, int]:
+    """The number that begins at this offset, and the offset after it."""
     value = 0
-    for index, byte in enumerate(data[at : at + 10]):
+    for index, byte in enumerate(data[offset : offset + 10]):
         value |= (byte & 0x7F) << 7 * index
         if byte < 0x80:
-            return value, at + index + 1
+            return value, offset + index + 1
     raise ValueError("it is cut short")

@@ -13,43 +13,48 @@ def message(kind: str, number: int, data: Any = None) -> dict[str, Any]:
 
 
 class BotTurns:
-    """RTVI brackets each model call, not each turn: one answer may hold several calls, tools and fixed lines."""
+    """Turns RTVI messages into events, and works out where each answer ends.
+
+    RTVI brackets each model call, not each turn: one answer may hold several model calls, tools and fixed lines.
+    """
 
     def __init__(self) -> None:
         self.hid_tools = False
         self.error: Fault | None = None
         """An error that the bot survived. It matters only if the turn then brings no words."""
-        self._open = False
+        self._answering = False
         self._spoke = False
         self._generating = False
         self._speaking = False
         self._stale = False
+        """Whether the text that comes belongs to an answer that the caller has interrupted."""
         self._used_tool = False
-        self._tools: set[str] = set()
-        """The calls that this answer waits for."""
+        self._running_tools: set[str] = set()
+        """The tool calls that this answer waits for."""
         self._named_tools: set[str] = set()
         self._segments: set[Any] = set()
         self._unvoiced = ""
+        """The letters of the model's text that no `bot-output` has repeated yet."""
 
     def caller_acts(self) -> None:
-        self._stale, self._generating = self._generating, False
-        self._open = self._spoke = self._speaking = False
-        self._tools.clear()
+        self._stale = self._generating
+        self._answering = self._spoke = self._generating = self._speaking = False
+        self._running_tools.clear()
         self.error = None
 
     @property
     def may_be_over(self) -> bool:
         """Whether a quiet spell from now on ends the answer."""
-        return self._open and not (self._generating or self._speaking or self._tools)
+        return self._answering and not (self._generating or self._speaking or self._running_tools)
 
     def end(self) -> AgentEvent:
-        self._open = False
+        self._answering = False
         return self.error if self.error and not self._spoke else TurnEnded()
 
     def read(self, kind: Any, data: Any) -> Iterator[AgentEvent]:
         match kind:
             case "bot-llm-started":
-                self._open = self._generating = True
+                self._answering = self._generating = True
                 self._stale = self._used_tool = False
                 if self._spoke:
                     yield Said(" ", delta=True)
@@ -61,7 +66,7 @@ class BotTurns:
                 yield self._words(text, delta=True)
             case "bot-llm-stopped" if self._generating:
                 self._generating = False
-                if self._spoke and not self._used_tool and not self._tools:
+                if self._spoke and not self._used_tool and not self._running_tools:
                     yield self.end()
             case "bot-output" if not self._stale:
                 yield from self._fixed_line(data)
@@ -74,12 +79,15 @@ class BotTurns:
                 yield from self._failure(data)
 
     def _words(self, text: str, delta: bool) -> Said:
-        self._open, self._spoke = True, self._spoke or bool(text.strip())
+        self._answering = True
+        if text.strip():
+            self._spoke = True
         return Said(text, delta)
 
     def _fixed_line(self, data: Any) -> Iterator[AgentEvent]:
-        """`bot-output` repeats the model's words, several times, but is the only sign of lines that code speaks."""
-        text, segment = pick_text("text", data) or "", str(pick("segment_id || text", data))
+        """Yield a line that code speaks. Its only sign is `bot-output`, which also repeats the model's words."""
+        text = pick_text("text", data) or ""
+        segment = str(pick("segment_id || text", data))
         if segment in self._segments or pick("spoken_status", data) == "in-progress":
             return
         self._segments.add(segment)
@@ -89,17 +97,19 @@ class BotTurns:
         else:
             yield self._words(text, delta=False)
 
-    def _tool(self, stage: str, data: Any) -> Iterator[AgentEvent]:
-        call_id, name = str(pick("tool_call_id", data)), pick_text("function_name", data)
-        if stage == "in-progress":
-            self._open = True
-            self._tools.add(call_id)
-            self.hid_tools = self.hid_tools or not name
+    def _tool(self, progress: str, data: Any) -> Iterator[AgentEvent]:
+        call_id = str(pick("tool_call_id", data))
+        name = pick_text("function_name", data)
+        if progress == "in-progress":
+            self._answering = True
+            self._running_tools.add(call_id)
             if name:
                 self._named_tools.add(call_id)
                 yield ToolCalled(call_id, name, pick("arguments", data))
-        elif stage == "stopped":
-            self._tools.discard(call_id)
+            else:
+                self.hid_tools = True
+        elif progress == "stopped":
+            self._running_tools.discard(call_id)
             if call_id in self._named_tools:
                 self._named_tools.remove(call_id)
                 cancelled = bool(pick("cancelled", data))

@@ -29,20 +29,29 @@ class PipecatSettings(AgentSettings):
 
 async def dial_bot(connection: SocketConnection[SettingsType], secret: str | None) -> None:
     """Dial a ws:// URL. An http:// one is a start endpoint, the runner's or Pipecat Cloud's, which names the socket."""
-    address, token, call = connection.settings.url, secret, connection.call
+    address = connection.settings.url
+    token = secret
     if address.lower().startswith("http"):
-        request = {"transport": "websocket", "body": call.scenario.variables}
-        async with connection.post(with_default_path(address, "/start"), bearer(secret), json=request) as response:
-            text = await read_text(response)
-        started = json_object(text)
-        if not (named := pick_text("wsUrl || ws_url", started)):
-            # Another transport's answer holds a room token, so only its keys are shown.
-            raise foreign(pick("keys(@)", started) or text, "the answer of a Pipecat start endpoint, with a wsUrl")
-        token = pick_text("token", started)
-        redaction.remember(token or "")
-        # The runner names its own port, with TLS that it lacks. A local backend may name a hosted bot.
-        address = named if re.match(r"wss://[\w.-]+(/|$)", named) else connection.reachable(named, "ws")
-    await connection.dial(address, variables_header(call) | bearer(token))
+        address, token = await _start_bot(connection, secret)
+    await connection.dial(address, variables_header(connection.call) | bearer(token))
+
+
+async def _start_bot(connection: SocketConnection[SettingsType], secret: str | None) -> tuple[str, str | None]:
+    """Ask the start endpoint for a bot. Returns its websocket's address, and the token for it if there is one."""
+    url = with_default_path(connection.settings.url, "/start")
+    request = {"transport": "websocket", "body": connection.call.scenario.variables}
+    async with connection.post(url, bearer(secret), json=request) as response:
+        text = await read_text(response)
+    started = json_object(text)
+    if not (address := pick_text("wsUrl || ws_url", started)):
+        # Another transport's answer holds a room token, so only its keys are shown.
+        raise foreign(pick("keys(@)", started) or text, "the answer of a Pipecat start endpoint, with a wsUrl")
+    token = pick_text("token", started)
+    redaction.remember(token or "")
+    # The runner names its own port, with TLS that it lacks. A local backend may name a hosted bot, which has no port.
+    if not re.match(r"wss://[\w.-]+(/|$)", address):
+        address = connection.reachable(address, "ws")
+    return address, token
 
 
 class Pipecat(SocketConnection[PipecatSettings]):
@@ -59,7 +68,7 @@ class Pipecat(SocketConnection[PipecatSettings]):
         self._turns = rtvi.BotTurns()
         self._numbers = count(1)
         self._ready: asyncio.Future[HungUp | Fault | None] = asyncio.Future()
-        self._quiet: asyncio.TimerHandle | None = None
+        self._quiet_timer: asyncio.TimerHandle | None = None
         self._in_session = self._asked = False
 
     async def open(self) -> None:
@@ -75,6 +84,7 @@ class Pipecat(SocketConnection[PipecatSettings]):
         self.sees_tools = self.settings.reports_tools or self._framing == "json"
 
     async def _shake_hands(self) -> HungUp | Fault | None:
+        """Dial the bot and wait until it is ready. Returns what came instead, if anything did."""
         self._ready = asyncio.Future()
         await dial_bot(self, self.settings.secret)
         if self._framing == "json":
@@ -91,7 +101,7 @@ class Pipecat(SocketConnection[PipecatSettings]):
         await self._act("dtmf", {"buttons": list(digits)})
 
     async def interrupt(self, heard: str) -> None:
-        """The line that follows does it: a bot drops its answer when new text comes."""
+        """Send nothing: a bot drops its answer when the next line comes."""
 
     async def hang_up(self) -> None:
         await self._tell("disconnect-bot")
@@ -105,7 +115,7 @@ class Pipecat(SocketConnection[PipecatSettings]):
     async def _act(self, kind: str, data: Any) -> None:
         self._asked = True
         self._turns.caller_acts()
-        self._restart_quiet()
+        self._restart_quiet_timer()
         await self._tell(kind, data)
 
     async def _tell(self, kind: str, data: Any = None) -> None:
@@ -141,28 +151,29 @@ class Pipecat(SocketConnection[PipecatSettings]):
             else:
                 self.emit(event)
         if events or was_quiet != self._turns.may_be_over:
-            self._restart_quiet()
+            self._restart_quiet_timer()
 
-    def _restart_quiet(self) -> None:
-        if self._quiet:
-            self._quiet.cancel()
+    def _restart_quiet_timer(self) -> None:
+        if self._quiet_timer:
+            self._quiet_timer.cancel()
         if self._turns.may_be_over:
             loop = asyncio.get_running_loop()
-            self._quiet = loop.call_later(self.settings.settle, lambda: self.emit(self._turns.end()))
+            self._quiet_timer = loop.call_later(self.settings.settle, lambda: self.emit(self._turns.end()))
 
     def closed(self, why: HungUp | Fault) -> None:
         dropped = isinstance(why, Fault) and why.ending.kind == "crashed" and not self._in_session
         self._fail(HungUp() if dropped else why)
 
     def _fail(self, why: HungUp | Fault) -> None:
+        """End the conversation, or the handshake if that is still going on."""
         if self._in_session:
             self.emit(why)
         elif not self._ready.done():
             self._ready.set_result(why)
 
     async def close(self) -> None:
-        if self._quiet:
-            self._quiet.cancel()
+        if self._quiet_timer:
+            self._quiet_timer.cancel()
         await super().close()
 
     def finish(self, transcript: Transcript) -> dict[str, bytes]:

@@ -56,8 +56,8 @@ def read_twiml(text: str) -> ElementTree.Element:
 
 def wrong_twiml(twiml: ElementTree.Element, wanted: str) -> Fault:
     found = [element.tag for element in twiml.iter()][1:]
-    other = next((_PROTOCOL_OF[tag] for tag in found if tag in _PROTOCOL_OF and f"<{tag}>" not in wanted), None)
-    advice = f"Use --protocol {other}." if other else "Check the URL's path."
+    others = [tag for tag in found if tag in _PROTOCOL_OF and f"<{tag}>" not in wanted]
+    advice = f"Use --protocol {_PROTOCOL_OF[others[0]]}." if others else "Check the URL's path."
     has = excerpt(", ".join(f"<{tag}>" for tag in dict.fromkeys(found))) or "nothing"
     return Fault("unreadable", f"The agent's TwiML has no {wanted}, but {has}. {advice}")
 
@@ -81,7 +81,8 @@ class TwilioWebhook(HttpConnection[TwilioSettings]):
 
     def __init__(self, settings: TwilioSettings, call: Call) -> None:
         super().__init__(settings, call)
-        self.from_number, self.to_number = from_number(call), to_number(call)
+        self.from_number = from_number(call)
+        self.to_number = to_number(call)
 
     async def webhook(self, url: str, form: Mapping[str, str]) -> tuple[str, str]:
         """The content type and text of the answer to a signed POST."""
@@ -90,11 +91,15 @@ class TwilioWebhook(HttpConnection[TwilioSettings]):
             return response.content_type, (await read_text(response)).strip()
 
     def _signed(self, url: str, form: Mapping[str, str] | None = None) -> dict[str, str]:
+        """The signature header for a webhook with this form, or with no form for a websocket."""
         if not self.settings.secret:
             return {}
         origin = with_family(URL(self.settings.public_url or url).origin(), "http" if form else "ws")
-        # Twilio's own server checks a websocket's query as if it were a form.
-        path, fields = (URL(url).raw_path_qs, form) if form else (URL(url).raw_path, URL(url).query)
+        if form:
+            path, fields = URL(url).raw_path_qs, form
+        else:
+            # Twilio's own server checks a websocket's query as if it were a form.
+            path, fields = URL(url).raw_path, URL(url).query
         return {"X-Twilio-Signature": signature(self.settings.secret, f"{origin}{path}", fields)}
 
 
@@ -114,11 +119,12 @@ class TwilioCall(TwilioWebhook, SocketConnection[TwilioSettings]):
             {"from_number": self.from_number, "to_number": self.to_number} | text_variables(self.call)
         )
         if url.lower().startswith("http"):
-            if (connect := await self._answer_with(noun)) is None:
+            if (connect := await self._follow_twiml(noun)) is None:
                 self.emit(HungUp())
                 return None
             target = connect.findall(noun)[0]
-            connected.attributes, connected.action = target.attrib, connect.get("action")
+            connected.attributes = target.attrib
+            connected.action = connect.get("action")
             connected.parameters |= {item.get("name", ""): item.get("value", "") for item in target.iter("Parameter")}
             url = self.settings.socket_url or self.reachable(target.get("url", ""), "ws")
         await self.dial(url, self._signed(url))
@@ -128,7 +134,8 @@ class TwilioCall(TwilioWebhook, SocketConnection[TwilioSettings]):
         numbers = {"From": self.from_number, "Caller": self.from_number, "To": self.to_number, "Called": self.to_number}
         return {"CallSid": self.call_sid, "CallStatus": status, "Direction": "inbound", **numbers}
 
-    async def _answer_with(self, noun: str) -> ElementTree.Element | None:
+    async def _follow_twiml(self, noun: str) -> ElementTree.Element | None:
+        """Carry out the voice webhook's TwiML up to its <Connect><`noun`>. Returns that verb, or None on a hang-up."""
         url = self.settings.url
         for _ in range(MAX_REDIRECTS):
             _, answer = await self.webhook(url, self.call_form("ringing"))

@@ -28,8 +28,9 @@ class TwilioRelay(TwilioCall):
         self._session_id = new_sid("VX")
         self._started = monotonic()
         self._connected = Connected({})
-        self._finished = asyncio.Event()
-        self._finished.set()
+        self._between_answers = asyncio.Event()
+        """Set while no answer is streaming in."""
+        self._between_answers.set()
         self._interrupted = False
         self._ending = False
         self._asked = False
@@ -62,9 +63,9 @@ class TwilioRelay(TwilioCall):
         )
 
     async def _end_announcement(self) -> None:
-        """After a <Say>, the agent may or may not add a greeting of its own."""
+        """End the turn that a <Say> began, unless the agent is adding a greeting of its own."""
         await asyncio.sleep(self.settings.settle)
-        if self._finished.is_set() and not self._asked:
+        if self._between_answers.is_set() and not self._asked:
             self.emit(TurnEnded())
 
     async def say(self, text: str) -> None:
@@ -87,7 +88,7 @@ class TwilioRelay(TwilioCall):
             )
         # Tokens carry no id, so the rest of the old answer can only be told from the new by coming first.
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._finished.wait(), self.settings.settle)
+            await asyncio.wait_for(self._between_answers.wait(), self.settings.settle)
         self._interrupted = True
 
     async def hang_up(self) -> None:
@@ -112,12 +113,14 @@ class TwilioRelay(TwilioCall):
         if self._interrupted and not token.strip():
             return
         self._interrupted = False
-        self.emit(Said(f" {token.lstrip()}" if self._finished.is_set() and token else token, delta=True))
+        if token and self._between_answers.is_set():
+            token = f" {token.lstrip()}"
+        self.emit(Said(token, delta=True))
         if last:
-            self._finished.set()
+            self._between_answers.set()
             self.emit(TurnEnded())
         else:
-            self._finished.clear()
+            self._between_answers.clear()
 
     def closed(self, why: HungUp | Fault) -> None:
         # The greeting is the TwiML's, so it does not show that the agent took the call.
@@ -134,6 +137,7 @@ class TwilioRelay(TwilioCall):
             self.spawn(self._hand_back(handoff))
 
     async def _hand_back(self, handoff: Any) -> None:
+        """Tell the <Connect action> that the agent ended the session, emit what its TwiML says, and hang up."""
         with suppress(TimeoutError):
             extra = {"HandoffData": handoff} if isinstance(handoff, str) else {}
             for line in await asyncio.wait_for(self._call_back("in-progress", extra), CALLBACK_WAIT):

@@ -36,8 +36,10 @@ class TwilioSms(TwilioWebhook):
         form |= {"NumMedia": "0", "NumSegments": str(math.ceil(len(text) / _SEGMENT_CHARACTERS))}
         content_type, answer = await self.webhook(self.settings.url, form)
         # Twilio sends a plain-text answer as it is.
-        plain = content_type == "text/plain" and answer and not answer.startswith("<")
-        messages = [answer] if plain else self._messages(read_twiml(answer))
+        if content_type == "text/plain" and answer and not answer.startswith("<"):
+            messages = [answer]
+        else:
+            messages = self._messages(read_twiml(answer))
         self._unanswered = not messages
         for message in messages:
             self.emit(Said(message))
@@ -47,5 +49,5 @@ class TwilioSms(TwilioWebhook):
         if len(twiml) and twiml.find("Message") is None:
             raise wrong_twiml(twiml, "<Message>")
         # A message to another number, such as an alert to staff, is not said to the caller.
-        mine = [verb for verb in twiml.findall("Message") if verb.get("to", self.from_number) == self.from_number]
-        return [" ".join([verb.text or "", *map(words_in, verb.findall("Body"))]) for verb in mine]
+        to_caller = [verb for verb in twiml.findall("Message") if verb.get("to", self.from_number) == self.from_number]
+        return [" ".join([verb.text or "", *map(words_in, verb.findall("Body"))]) for verb in to_caller]

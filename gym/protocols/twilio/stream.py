@@ -68,8 +68,9 @@ class TwilioStream(AudioLine[TwilioSettings], TwilioCall):
     async def send_audio(self, frame: bytes) -> None:
         while self._played_marks:
             await self._tell("mark", {"name": self._played_marks.pop(0)})
+        milliseconds = round(self._chunks * FRAME * 1000)
         self._chunks += 1
-        place = {"chunk": str(self._chunks), "timestamp": str(round((self._chunks - 1) * FRAME * 1000))}
+        place = {"chunk": str(self._chunks), "timestamp": str(milliseconds)}
         await self._tell("media", {"track": "inbound", **place, "payload": media_payload(frame)})
 
     async def press(self, digits: str) -> None:

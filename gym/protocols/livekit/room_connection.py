@@ -1,74 +1,43 @@
 """One conversation's room on a LiveKit server: made, joined and always removed. Text and voice share it."""
 
 import asyncio
-import secrets
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from datetime import timedelta
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import aiohttp
 from livekit import api, rtc
 from livekit.agents.types import ATTRIBUTE_AGENT_STATE, TOPIC_TRANSCRIPTION
-from pydantic import PrivateAttr
 
-from gym.agents.base import AgentSettings, Call, Connection, FromEnvironment
+from gym.agents.base import Call, Connection
 from gym.agents.events import Fault, HungUp, Noted, Said
 from gym.common import redaction
-from gym.common.errors import GymError
-from gym.common.fields import Name, Seconds
 from gym.common.text import excerpt
 from gym.protocols.livekit.factory import job_metadata
+from gym.protocols.livekit.room_api import RoomApi, refusal_fault
+from gym.protocols.livekit.settings import RoomSettings
 from gym.suite.schema import Scenario
 
 CALLER = "gym-caller"
 LEAVE_WAIT = 5
-ABANDONED_ROOM_SECONDS = 30
-"""After this long the server itself closes the room of a gym that was killed."""
 
 _DTMF_CODES = "0123456789*#ABCD"
 _Reason = rtc.DisconnectReason
 _ON_PURPOSE = (None, _Reason.CLIENT_INITIATED, _Reason.PARTICIPANT_REMOVED, _Reason.ROOM_DELETED, _Reason.ROOM_CLOSED)
 
 _leaving: set[asyncio.Task[None]] = set()
-
-
-class RoomSettings(AgentSettings):
-    api_key: Annotated[Name | None, FromEnvironment("LIVEKIT_API_KEY")] = None
-    api_secret: Annotated[Name | None, FromEnvironment("LIVEKIT_API_SECRET")] = None
-    agent_name: str = ""
-    """Empty for the default agent, which joins every new room by itself."""
-    join_timeout: Seconds = 20
-    settle: Seconds = 1
-
-    ready_line = "registered worker"
-    _started_name: str = PrivateAttr(default_factory=lambda: f"gym-{secrets.token_hex(4)}")
-
-    @property
-    def dispatched_name(self) -> str:
-        """A started worker gets a name of its own, so that it and a deployed one never take each other's calls."""
-        return self._started_name if self.start else self.agent_name
-
-    def start_environment(self) -> dict[str, str]:
-        key, secret = self.credentials()
-        return {
-            "LIVEKIT_URL": self.url,
-            "LIVEKIT_API_KEY": key,
-            "LIVEKIT_API_SECRET": secret,
-            "LIVEKIT_AGENT_NAME_OVERRIDE": self.dispatched_name,
-        }
-
-    def credentials(self) -> tuple[str, str]:
-        if not (self.api_key and self.api_secret):
-            raise GymError("The livekit protocol needs LIVEKIT_API_KEY and LIVEKIT_API_SECRET. Put them in .env.")
-        redaction.remember(self.api_secret)
-        return self.api_key, self.api_secret
-
+"""The tasks that are leaving and deleting rooms. They outlive a conversation that is cancelled."""
 
 Settings = TypeVar("Settings", bound=RoomSettings)
 
 
-class RoomVisit(Connection[Settings]):
+class _TextStream(NamedTuple):
+    reader: rtc.TextStreamReader
+    interruptions: int
+    """How many there had been when it opened. A later one makes the rest of its text stale."""
+
+
+class RoomConnection(Connection[Settings]):
     schemes = ("wss", "ws")
     greets: Literal["yes", "no", "maybe"] = "maybe"
     open_ended = True
@@ -79,11 +48,11 @@ class RoomVisit(Connection[Settings]):
         self.room = rtc.Room()
         self.agent_state = "initializing"
         self.unread_streams = 0
-        self._name = f"gym-{call.id}"
-        self._server: api.LiveKitAPI | None = None
-        self._agent: str | None = None
+        self._room_name = f"gym-{call.id}"
+        self._api: RoomApi | None = None
+        self._agent_identity: str | None = None
         self._agent_ready = asyncio.Event()
-        self._incoming: asyncio.Queue[tuple[rtc.TextStreamReader, int] | HungUp | Fault] = asyncio.Queue()
+        self._incoming: asyncio.Queue[_TextStream | HungUp | Fault] = asyncio.Queue()
         self._interruptions = 0
 
     @classmethod
@@ -93,17 +62,17 @@ class RoomVisit(Connection[Settings]):
         try:
             yield
         finally:
-            # A stopped run gives its calls little time, but their rooms must still go.
+            # A stopped run gives its conversations little time, but their rooms must still go.
             if ours := [task for task in _leaving if task.get_loop() is asyncio.get_running_loop()]:
                 await asyncio.wait(ours, timeout=LEAVE_WAIT)
 
     async def open(self) -> None:
-        self.emit(Noted({"room": self._name}))
+        self.emit(Noted({"room": self._room_name}))
         self._listen()
         try:
             await self._enter()
         except api.TwirpError as error:
-            raise _refusal(error) from error
+            raise refusal_fault(error) from error
         except (aiohttp.ClientError, OSError, rtc.ConnectError) as error:
             address = redaction.public_url(self.settings.url)
             raise Fault("unreachable", f"Cannot reach LiveKit at {address}: {excerpt(str(error))}") from error
@@ -135,44 +104,27 @@ class RoomVisit(Connection[Settings]):
         await asyncio.wait([leaving], timeout=LEAVE_WAIT)
 
     async def _enter(self) -> None:
-        settings, metadata = self.settings, job_metadata(self.call.scenario)
-        self._server = api.LiveKitAPI(settings.url, *settings.credentials())
-        await self._server.room.create_room(
-            api.CreateRoomRequest(
-                name=self._name,
-                metadata=metadata,
-                empty_timeout=ABANDONED_ROOM_SECONDS,
-                departure_timeout=ABANDONED_ROOM_SECONDS,
-            )
-        )
-        token = (
-            api.AccessToken(*settings.credentials())
-            .with_identity(CALLER)
-            .with_ttl(timedelta(minutes=10))
-            .with_grants(api.VideoGrants(room_join=True, room=self._name))
-            .to_jwt()
-        )
+        self._api = RoomApi(self.settings, self._room_name, job_metadata(self.call.scenario))
+        await self._api.create()
+        token = self._api.join_token(CALLER)
         try:
-            await self.room.connect(settings.url, token)
+            await self.room.connect(self.settings.url, token)
         except rtc.ConnectError as error:
             # Its message may quote the URL that it dialled, token and all.
             raise rtc.ConnectError(str(error).replace(token, redaction.HIDDEN)) from None
         await self.joined()
-        if name := settings.dispatched_name:
-            request = api.CreateAgentDispatchRequest(agent_name=name, room=self._name, metadata=metadata)
-            await self._server.agent_dispatch.create_dispatch(request)
+        await self._api.dispatch_agent()
 
     async def _leave(self) -> None:
         await asyncio.gather(self.room.disconnect(), self._delete_room(), return_exceptions=True)
 
     async def _delete_room(self) -> None:
-        if self._server:
-            async with self._server:
-                await self._server.room.delete_room(api.DeleteRoomRequest(room=self._name))
+        if self._api:
+            await self._api.delete()
 
     def _no_agent(self) -> Fault:
         waited = f"within {self.settings.join_timeout:g} s (join_timeout)"
-        if self._agent:
+        if self._agent_identity:
             return Fault("unreachable", f"The agent joined, but did not start its session {waited}. See its log.")
         name = self.settings.dispatched_name
         wanted = f"named '{name}'" if name else "with no name, or must agent_name be set"
@@ -191,15 +143,15 @@ class RoomVisit(Connection[Settings]):
         state = participant.attributes.get(ATTRIBUTE_AGENT_STATE)
         is_agent = participant.kind == rtc.ParticipantKind.PARTICIPANT_KIND_AGENT
         # An avatar is of the agent kind too, but has no state.
-        if is_agent and not self._agent_ready.is_set() and (state or not self._agent):
-            self._agent = participant.identity
-        if state and participant.identity == self._agent and state != self.agent_state:
+        if is_agent and not self._agent_ready.is_set() and (state or not self._agent_identity):
+            self._agent_identity = participant.identity
+        if state and participant.identity == self._agent_identity and state != self.agent_state:
             self.agent_state = state
             self._agent_ready.set()
             self.on_activity()
 
     def _on_participant_left(self, participant: rtc.RemoteParticipant) -> None:
-        if participant.identity != self._agent:
+        if participant.identity != self._agent_identity:
             return
         if not self._agent_ready.is_set():
             self._end(Fault("crashed", "The agent left the room before it started its session. See its log."))
@@ -209,11 +161,13 @@ class RoomVisit(Connection[Settings]):
             self._end(Fault("crashed", f"The agent dropped out of the room ({_reason_name(reason)})."))
 
     def _on_disconnected(self, reason: Any) -> None:
-        lost = Fault("unreachable", f"The gym lost its connection to the room ({_reason_name(reason)}).")
-        self._end(HungUp() if reason in _ON_PURPOSE else lost)
+        if reason in _ON_PURPOSE:
+            self._end(HungUp())
+        else:
+            self._end(Fault("unreachable", f"The gym lost its connection to the room ({_reason_name(reason)})."))
 
     def _end(self, event: HungUp | Fault) -> None:
-        """The agent's last words come first."""
+        """End the conversation, once the text that has already come is read."""
         self._incoming.put_nowait(event)
         self._agent_ready.set()
 
@@ -223,29 +177,24 @@ class RoomVisit(Connection[Settings]):
             reader.close()
             return
         self.unread_streams += 1
-        self._incoming.put_nowait((reader, self._interruptions))
+        self._incoming.put_nowait(_TextStream(reader, self._interruptions))
         self.on_activity()
 
     async def _read_in_order(self) -> None:
-        while isinstance(item := await self._incoming.get(), tuple):
-            (reader, interruptions), gap = item, " "
-            with suppress(rtc.StreamError):
-                async for text in reader:
-                    if interruptions == self._interruptions:
-                        self.emit(Said(gap + text, delta=True))
-                    gap = ""
+        while isinstance(item := await self._incoming.get(), _TextStream):
+            await self._read_stream(item)
             self.unread_streams -= 1
             self.on_activity()
         self.emit(item)
 
+    async def _read_stream(self, stream: _TextStream) -> None:
+        gap = " "
+        with suppress(rtc.StreamError):
+            async for text in stream.reader:
+                if stream.interruptions == self._interruptions:
+                    self.emit(Said(gap + text, delta=True))
+                gap = ""
+
 
 def _reason_name(reason: Any) -> str:
     return _Reason.Name(reason).lower() if reason in _Reason.values() else f"reason {reason}"
-
-
-def _refusal(error: api.TwirpError) -> Fault:
-    answered = f"LiveKit answered HTTP {error.status}{f' ({excerpt(error.message)})' if error.message else ''}."
-    if error.status == 429 or error.status >= 500:
-        return Fault("busy", answered)
-    hint = "LIVEKIT_API_KEY and LIVEKIT_API_SECRET" if error.status in (401, 403) else "that the URL is LiveKit's"
-    return Fault("refused", f"{answered} Check {hint}.")

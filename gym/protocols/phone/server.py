@@ -24,52 +24,52 @@ StreamHandler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 Numbers = tuple[str, str]
 """From and to."""
 
-_OPEN: dict[tuple[str, int, str, str], "Switchboard"] = {}
+_OPEN: dict[tuple[str, int, str, str], "CallServer"] = {}
 
 
 def _key(settings: PhoneSettings) -> tuple[str, int, str, str]:
     return settings.host, settings.port, settings.public_url, settings.secret
 
 
-def switchboard_of(settings: PhoneSettings) -> "Switchboard":
+def server_for(settings: PhoneSettings) -> "CallServer":
     return _OPEN[_key(settings)]
 
 
 @asynccontextmanager
-async def switchboard(settings: PhoneSettings) -> AsyncIterator[None]:
+async def serving(settings: PhoneSettings) -> AsyncIterator[None]:
     """Serve for the length of the block. Agents of one run that name the same address share a server."""
     if (key := _key(settings)) in _OPEN:
         yield
         return
-    board = Switchboard(settings)
+    server = CallServer(settings)
     try:
-        await board.open()
-        _OPEN[key] = board
+        await server.open()
+        _OPEN[key] = server
         yield
     finally:
         _OPEN.pop(key, None)
-        closing = asyncio.create_task(board.close())
+        closing = asyncio.create_task(server.close())
         try:
             await asyncio.shield(closing)
         finally:
             await closing
 
 
-class Switchboard:
+class CallServer:
     def __init__(self, settings: PhoneSettings) -> None:
         self.streams: dict[str, StreamHandler] = {}
         """By the token in the stream's URL, which works once."""
         self.awaited: dict[Numbers, Callable[[str], str]] = {}
         """What takes an incoming call's SID, and returns the TwiML to answer with."""
-        self.turns: defaultdict[Numbers, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self.locks: defaultdict[Numbers, asyncio.Lock] = defaultdict(asyncio.Lock)
         """Calls between the same numbers look alike, so one is awaited at a time."""
         self.overdue: set[Numbers] = set()
         """Where a call was asked for, did not come, and still might."""
-        self.turned_away = ""
+        self.last_refusal = ""
         """Why the latest request was refused."""
         self._settings = settings
         self._public = URL(settings.public_url).origin()
-        self._proof = secrets.token_hex(16)
+        self._ping_answer = secrets.token_hex(16)
         self._hang_ups: list[asyncio.Task[None]] = []
         app = web.Application()
         app.router.add_get("/ping", self._ping)
@@ -90,20 +90,21 @@ class Switchboard:
             status, text = await fetch("GET", with_family(self._public, "http") / "ping")
         except Fault as fault:
             raise GymError(f"{fault} {advice}") from None
-        if text != self._proof:
+        if text != self._ping_answer:
             raise GymError(f"Something other than this run answered (HTTP {status}). {advice}")
 
     async def close(self) -> None:
-        """Raises GymError for each call that may still be up."""
+        """Wait for the hang-ups, then stop listening. Raises GymError for each call that may still be up."""
         results = await asyncio.gather(*self._hang_ups, return_exceptions=True)
         await self._runner.cleanup()
         if problems := [str(result) for result in results if result]:
             raise GymError(*problems)
 
-    def see_through(self, hang_up: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    def finish_hang_up(self, hang_up: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Run `hang_up` to its end, even if its conversation or the run is cancelled."""
-        self._hang_ups.append(asyncio.create_task(hang_up))
-        return self._hang_ups[-1]
+        task = asyncio.create_task(hang_up)
+        self._hang_ups.append(task)
+        return task
 
     def twiml(self, token: str) -> str:
         # With <Hangup> next, Twilio ends the call when the stream closes, which covers even `kill -9` of the gym.
@@ -111,33 +112,34 @@ class Switchboard:
         return f"<Response><Connect><Stream url={url}/></Connect><Hangup/></Response>"
 
     async def _ping(self, request: web.Request) -> web.Response:
-        return web.Response(text=self._proof)
+        return web.Response(text=self._ping_answer)
 
     async def _incoming(self, request: web.Request) -> web.Response:
         form = dict(parse_qsl((await request.read()).decode(errors="replace"), keep_blank_values=True))
-        self._check(request, with_family(self._public, "http"), form)
+        self._check_signature(request, with_family(self._public, "http"), form)
         numbers = (form.get("From", ""), form.get("To", ""))
         if take := self.awaited.pop(numbers, None):
             return web.Response(text=take(form["CallSid"]), content_type="text/xml")
         self.overdue.discard(numbers)
-        self.turned_away = "A call from {} to {} was rejected.".format(*numbers)
+        self.last_refusal = "A call from {} to {} was rejected.".format(*numbers)
         return web.Response(text="<Response><Reject/></Response>", content_type="text/xml")
 
     async def _stream(self, request: web.Request) -> web.StreamResponse:
-        self._check(request, with_family(self._public, "ws"), {})
+        self._check_signature(request, with_family(self._public, "ws"), {})
         if not (handler := self.streams.pop(request.match_info["token"], None)):
             raise web.HTTPNotFound
         return await handler(request)
 
-    def _check(self, request: web.Request, origin: URL, form: Mapping[str, str]) -> None:
+    def _check_signature(self, request: web.Request, origin: URL, form: Mapping[str, str]) -> None:
         # Twilio signs some URLs without their port, and may end a websocket's with a slash.
         bare = str(origin.with_port(None))
         origins = (bare, f"{bare}:{origin.port}")
         given = request.headers.get("X-Twilio-Signature", "").encode(errors="replace")
-        for parts in product(origins, [request.raw_path], ("", "/")):
-            if hmac.compare_digest(given, signature(self._settings.secret, "".join(parts), form).encode()):
+        for signed_origin, slash in product(origins, ("", "/")):
+            expected = signature(self._settings.secret, f"{signed_origin}{request.raw_path}{slash}", form)
+            if hmac.compare_digest(given, expected.encode()):
                 return
-        self.turned_away = (
+        self.last_refusal = (
             "A request without Twilio's signature was refused: check that `secret` is the account's primary auth "
             "token, and that Twilio uses the address in public_url."
         )
