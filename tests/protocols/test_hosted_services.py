@@ -9,6 +9,7 @@ from yarl import URL
 from gym.protocols.layercode.hosted import HostedSettings
 
 from support import fence
+from support.timing import MS
 
 
 @pytest.mark.parametrize("voice", [False, True], ids=["text", "voice"])
@@ -24,7 +25,7 @@ def test_a_live_agent_answers(project, monkeypatch, protocol, variables, voice):
         pytest.skip(f"needs {' and '.join(variables.values())}")
     fence.take_down(monkeypatch)
     agent = {key: f"${{{name}}}" for key, name in variables.items()} | {"protocol": protocol}
-    run = project.run([{"messages": ["Hello, what can you do?"]}], agent, voice=voice, turn_timeout=90)
+    run = project.run([{"messages": ["Hello, what can you do?"]}], agent, voice=voice, turn_timeout=90_000 * MS)
     assert run.status == "passed", run.conversations[0].reason
 
 

@@ -13,10 +13,12 @@ import pytest
 from gym.agents import call_log
 from gym.record import call, record_livekit, record_pipecat
 from gym.store import RunFolder
+from gym.tools.importing.log import Log
 
 from support import fence
 from support.programs import PEERS, desk_model
 from support.project import ROOT, dialogue, outside, transcript_of
+from support.timing import MS
 
 np = pytest.importorskip("numpy")
 
@@ -41,8 +43,13 @@ def sides(run):
 
 def test_a_pipecat_call(project, servers):
     command = [outside("GYM_TEST_PIPECAT_PYTHON"), PEERS / "pipecat_recorded.py", sysconfig.get_path("purelib")]
-    variables = os.environ | {"PYTHONPATH": fence.python_path(ROOT), "OPENAI_BASE_URL": servers.http(desk_model)}
-    bot = subprocess.run([*command, "conversations"], env=variables, capture_output=True, text=True, timeout=180)
+    variables = os.environ | {
+        "PYTHONPATH": fence.python_path(ROOT, ROOT / "tests"),
+        "OPENAI_BASE_URL": servers.http(desk_model),
+    }
+    bot = subprocess.run(
+        [*command, "conversations"], env=variables, capture_output=True, text=True, timeout=180_000 * MS
+    )
     assert (bot.returncode, bot.stdout, "could not record" in bot.stderr) == (0, "It is on time.\n", False), bot.stderr
     run = project.latest()
     transcript = transcript_of(run)
@@ -106,9 +113,25 @@ async def test_calls_in_one_process_keep_their_own_logs_without_secrets(project,
 
 async def test_a_slow_disk_does_not_hold_up_the_session(project, livekit, monkeypatch):
     closed, store_run = threading.Event(), call.store_run
-    monkeypatch.setattr(call, "store_run", lambda *args, **more: closed.wait(60) and store_run(*args, **more))
+
+    def store_once_closed(*arguments, **options):
+        assert closed.wait(60_000 * MS)
+        return store_run(*arguments, **options)
+
+    monkeypatch.setattr(call, "store_run", store_once_closed)
     await livekit.text_call(record_livekit, "Hi", after_close=closed.set)
     assert dialogue(project.latest())[-1] == ("agent", "You said: Hi")
+
+
+def test_the_log_is_kept_when_the_sound_cannot_be_read(project, caplog):
+    live = call.LiveCall("livekit", "conversations", None)
+    live.log.add("A line of the log")
+    log = Log("call", 0)
+    log.say("caller", "Hi", 0, 1)
+    log.say("agent", "Hello.", 1, 2)
+    live.store(log.finish, sound=lambda began: 1 / 0).join()
+    assert file_of(project.latest(), "agent.log").read_text() == "A line of the log\n"
+    assert "could not record" in caplog.text
 
 
 async def test_a_folder_that_cannot_be_written_only_logs(project, livekit, caplog):

@@ -16,6 +16,11 @@ RATE = 8000
 _LOWEST, _STEP = 3000, 8
 
 
+def tone(seconds, rate=RATE):
+    """A plain 440 Hz, for tests in which any sound will do."""
+    return (0.1 * np.sin(2 * np.pi * 440 * np.arange(round(seconds * rate)) / rate)).astype("f4")
+
+
 def _spectrum(sound):
     """Its strength at each whole frequency, in the first second."""
     return np.abs(np.fft.rfft(sound, RATE))
@@ -32,7 +37,8 @@ def _voice():
 
 def keys_in(sound):
     """The keys whose tones are in `sound`."""
-    rows, columns, keys = [697, 770, 852, 941], [1209, 1336, 1477], ""
+    rows, columns = [697, 770, 852, 941], [1209, 1336, 1477]
+    keys = ""
     loud = np.concatenate([[False], pcm.power(sound, RATE) > 1e-5, [False]])
     for start, end in np.flatnonzero(np.diff(loud)).reshape(-1, 2) * round(pcm.WINDOW * RATE):
         strength = _spectrum(sound[start:end])
@@ -44,12 +50,14 @@ class Ear:
     """Collects frames of 20 ms into lines. It counts frames, so a busy machine does not change what it hears."""
 
     def __init__(self):
-        self.heard, self._quiet = b"", 0
+        self.heard = b""
+        self._quiet = 0
 
     def take(self, frame):
         """The line that this frame ends, if any."""
         self._quiet = 0 if any(frame) else self._quiet + 1
-        self.heard += frame if self.heard or not self._quiet else b""
+        if self.heard or not self._quiet:
+            self.heard += frame
         if not self.heard or self._quiet < 12:
             return None
         line, self.heard = self.heard, b""
@@ -58,7 +66,8 @@ class Ear:
 
 class CodedSpeech:
     def __init__(self, servers):
-        self._voice, self._texts = _voice(), []
+        self._voice = _voice()
+        self._texts = []
         service = {"url": servers.http(self._handle), "model": "coded"}
         self.settings = {"tts": service, "stt": service}
 
@@ -79,6 +88,7 @@ class CodedSpeech:
 
     async def _handle(self, request):
         if request.path.endswith("/speech"):
-            tone = self._tone((await request.json())["input"], RATE // 4)
-            return web.Response(body=pcm.as_wav(RATE, pcm.to_pcm(tone)))
-        return web.json_response({"text": self.read(pcm.read_sound((await request.post())["file"].file.read(), RATE))})
+            sound = self._tone((await request.json())["input"], RATE // 4)
+            return web.Response(body=pcm.as_wav(RATE, pcm.to_pcm(sound)))
+        upload = (await request.post())["file"].file.read()
+        return web.json_response({"text": self.read(pcm.read_sound(upload, RATE))})

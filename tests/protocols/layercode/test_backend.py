@@ -13,6 +13,7 @@ from gym.protocols.layercode.wire import serialise, signature
 from support import desk
 from support.programs import SECRET, layercode_backend
 from support.project import dialogue, outside, transcript_of
+from support.timing import MS
 from support.wire import event_stream
 
 END = {"type": "response.end"}
@@ -163,6 +164,7 @@ def test_each_way_that_an_answer_ends(project, backend, events, status, ended):
 @pytest.mark.parametrize("finished", [True, False])
 def test_an_interruption_tells_the_backend_what_was_heard(project, backend, finished):
     agent, received = backend(tts(desk.STORY), *[END] * finished, then="finish" if finished else "stall")
+    # Not in MS: this is a place in the answer as it would be read aloud, which decides the words that were heard.
     run = project.run([{"messages": ["Go", {"say": "Stop", "interrupt": 0.4}]}], agent)
     story, stop = (event for event in received if event["type"] == "message")
     assert stop["interruption_context"] == {
@@ -177,7 +179,7 @@ def test_an_interruption_tells_the_backend_what_was_heard(project, backend, fini
 
 def test_an_answer_that_was_over_in_time_is_not_interrupted(project, backend):
     agent, received = backend(tts("Yes."), END)
-    project.run([{"messages": ["Go", {"say": "Stop", "interrupt": 5}]}], agent)
+    project.run([{"messages": ["Go", {"say": "Stop", "interrupt": 5000 * MS}]}], agent)
     assert "interruption_context" not in json.dumps(received)
 
 

@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 
@@ -6,11 +7,12 @@ import pytest
 from gym.common.errors import GymError
 from gym.protocols.layercode import api
 
-from support import desk
+from support import desk, fence
 from support.platforms.layercode_cloud import KEY, WEBHOOK, LayercodeCloud
 from support.programs import PEERS
-from support.project import outside
+from support.project import ROOT, outside
 from support.servers import wait_until
+from support.timing import MS
 
 PREVIEW = "https://preview.example/api/agent"
 
@@ -28,7 +30,9 @@ def pointed(cloud):
 def test_layercode_gyms_own_client_talks_to_the_stand_in(project, cloud):
     socket = f"{cloud.url.replace('http', 'ws')}/v1/agents/web/websocket"
     client = [outside("GYM_TEST_LAYERCODE_GYM_PYTHON"), PEERS / "layercode_gym_client.py", cloud.url, socket]
-    subprocess.run([*client, "My name is Ada", "Who am I?"], check=True, timeout=120, capture_output=True)
+    variables = os.environ | {"PYTHONPATH": fence.python_path(ROOT / "tests")}
+    lines = ["My name is Ada", "Who am I?"]
+    subprocess.run([*client, *lines], env=variables, check=True, timeout=120_000 * MS, capture_output=True)
     assert desk.GREETING in project.stored_text() and "You said: My name is Ada" in project.stored_text()
     assert cloud.frames[-1] == {"type": "client.response.text", "content": "Who am I?"}
 
@@ -46,7 +50,12 @@ def test_metadata_headers_and_data_reach_layercode_and_no_key_is_stored(project,
 
 @pytest.mark.parametrize(
     ("line", "options"),
-    [("Hi", {}), ("Drop the line", {}), ("Think forever", {"turn_timeout": 0.3}), ("Think forever", {"timeout": 0.5})],
+    [
+        ("Hi", {}),
+        ("Drop the line", {}),
+        ("Think forever", {"turn_timeout": 300 * MS}),
+        ("Think forever", {"timeout": 500 * MS}),
+    ],
 )
 def test_every_ending_puts_the_webhook_back(project, cloud, pointed, line, options):
     project.run([{"messages": [line]}], pointed, **options)
@@ -60,7 +69,7 @@ def test_a_cancel_puts_the_webhook_back(project, cloud, pointed, stop):
     gym = project.launch("run", project.write("suite.yaml", [{"messages": ["Think forever"]}]))
     wait_until(lambda: cloud.open_sockets)
     gym.send_signal(stop)
-    gym.communicate(timeout=60)
+    gym.communicate(timeout=60_000 * MS)
     assert cloud.webhooks == [WEBHOOK, PREVIEW, WEBHOOK]
     wait_until(lambda: not cloud.open_sockets)
 

@@ -8,8 +8,10 @@ import textwrap
 import pytest
 
 from gym.common.errors import GymError
+from gym.conversation import loop
 
 from support.project import ROOT, dialogue
+from support.timing import MS
 
 pytest.importorskip("livekit.agents")
 
@@ -17,6 +19,7 @@ PRELUDE = """
 import asyncio
 from livekit.agents import *
 from support.platforms.livekit_desk import Scripted, obedient
+from support.timing import MS
 
 ran = []
 
@@ -129,14 +132,19 @@ def test_parallel_conversations_have_their_own_mocks(project):
     project.write("bot.py", PRELUDE)
     line = 'look_up {"order": "A"}'
     suite = [
-        {"id": f"s{n}", "messages": line, "mocks": {"look_up": {"result": f"r{n}", "delay": 0.1}}} for n in range(5)
+        {"id": f"s{index}", "messages": line, "mocks": {"look_up": {"result": f"r{index}", "delay": 100 * MS}}}
+        for index in range(5)
     ]
     run = project.run([*suite, {"id": "real", "messages": line}], "python:bot:Front", protocol="livekit-agent")
-    assert [dialogue(run, n)[-1][1] for n in range(6)] == [*(f"Got r{n}" for n in range(5)), "Got real A"]
+    assert [dialogue(run, index)[-1][1] for index in range(6)] == [
+        *(f"Got r{index}" for index in range(5)),
+        "Got real A",
+    ]
 
 
 def test_a_stopped_run_does_not_wait_for_a_tool(call):
-    run = call('look_up {"order": "A"}', mocks={"look_up": {"result": "ok", "delay": 3600}}, options={"timeout": 0.5})
+    mocks = {"look_up": {"result": "ok", "delay": 3_600_000 * MS}}
+    run = call('look_up {"order": "A"}', mocks=mocks, options={"timeout": 500 * MS})
     assert run.stopped.kind == "timeout"
 
 
@@ -144,9 +152,9 @@ def test_a_call_that_ends_during_the_greeting_leaves_no_stray_error(call, caplog
     source = """
     class make(Front):
         async def on_enter(self):
-            await asyncio.sleep(3600)
+            await asyncio.sleep(3_600_000 * MS)
     """
-    assert call("Hi", source=source, max_duration=0.2).status == "inconclusive"
+    assert call("Hi", source=source, max_duration=200 * MS).status == "inconclusive"
     gc.collect()
     assert "never retrieved" not in caplog.text
 
@@ -212,7 +220,7 @@ def test_the_frameworks_log_is_stored_with_its_conversation_and_without_secrets(
 
 
 def test_a_line_during_an_uninterruptible_answer_waits_for_it(call):
-    source = "def make(): return Front(lambda lines, _: [lines[-1], 0.3, ' done.'], allow_interruptions=False)"
+    source = "def make(): return Front(lambda lines, _: [lines[-1], 300 * MS, ' done.'], allow_interruptions=False)"
     run = call("One", {"say": "Two", "interrupt": 0}, source=source)
     assert run.status == "passed"
     assert dialogue(run)[-1][1].endswith("Two done.")
@@ -258,13 +266,14 @@ def test_a_task_that_spans_turns(call):
     assert ("tool", "register({}) -> registered Ada") in dialogue(run)
 
 
-def test_what_the_agent_says_unasked_is_heard(call):
+def test_what_the_agent_says_unasked_is_heard(call, monkeypatch):
+    monkeypatch.setattr(loop, "PATIENCE", 5000 * MS)
     source = """
     class make(Front):
         @function_tool
         async def remind(self):
             "Remind."
-            asyncio.get_running_loop().call_later(0.2, self.session.say, "Time is up.")
+            asyncio.get_running_loop().call_later(200 * MS, self.session.say, "Time is up.")
             return "set"
     """
     run = call({"say": "remind {}", "expect": [{"contains": "Time is up"}]}, "Thanks", source=source)

@@ -1,4 +1,4 @@
-"""`livekit` against the stand-in in support/livekit_cloud.py."""
+"""`livekit` against the stand-in in support/platforms/livekit_cloud.py."""
 
 import asyncio
 import json
@@ -13,6 +13,7 @@ from gym.common.errors import GymError
 
 from support.project import ROOT, dialogue
 from support.servers import free_port
+from support.timing import MS
 
 pytest.importorskip("livekit.agents")
 
@@ -73,12 +74,12 @@ def test_a_turn_lasts_while_the_agent_thinks_and_holds_only_its_own_words(projec
         seat.room.emit("participant_disconnected", participant("avatar"))
         await speak(seat, "Right.")
         seat.set_state("thinking")
-        await asyncio.sleep(0.4)
+        await asyncio.sleep(400 * MS)
         await speak(seat, "It costs 5.")
         seat.set_state("listening")
 
     cloud.workers = answering(answer)
-    run = project.run(HELLO, cloud.agent | {"first": "caller", "settle": 0.05})
+    run = project.run(HELLO, cloud.agent | {"first": "caller", "settle": 50 * MS})
     assert dialogue(run) == [("caller", "Hi"), ("agent", "Right. It costs 5.")]
 
 
@@ -96,7 +97,7 @@ def test_the_room_goes_away(project, cloud, reason, ended):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"agent_name": "suport", "join_timeout": 0.1}, "Is a worker running named 'suport'?"),
+        ({"agent_name": "suport", "join_timeout": 100 * MS}, "Is a worker running named 'suport'?"),
         ({"api_secret": "x" * 40}, "Check LIVEKIT_API_KEY and LIVEKIT_API_SECRET"),
         ({"url": "ws://127.0.0.1:{free}"}, "Cannot reach LiveKit"),
         ({"url": "{url}/agent"}, "Check that the URL is LiveKit's"),
@@ -124,19 +125,19 @@ def test_missing_credentials_are_refused(project, cloud, monkeypatch):
 
 @pytest.mark.parametrize("moment", ["while the room is made", "in the call"])
 async def test_a_cancel_leaves_no_room(project, cloud, moment):
-    cloud.delay["RoomService/CreateRoom"] = 60 if "made" in moment else 0
+    cloud.delay["RoomService/CreateRoom"] = 60_000 * MS if "made" in moment else 0
     project.write("gym.yaml", {"agents": {"default": cloud.agent}})
     running = asyncio.create_task(gym.arun(project.write("suite.yaml", [{"messages": "Think forever"}]), repeat=3))
-    async with asyncio.timeout(60):
+    async with asyncio.timeout(60_000 * MS):
         while len(cloud.rooms if "made" in moment else cloud.joined) < 3:  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(10 * MS)
     running.cancel()
     await asyncio.wait([running])
     assert len(cloud.created) == 3
 
 
 def test_a_timeout_leaves_no_room(project, cloud):
-    assert project.run([{"messages": "Think forever"}], cloud.agent, timeout=1).stopped.kind == "timeout"
+    assert project.run([{"messages": "Think forever"}], cloud.agent, timeout=1000 * MS).stopped.kind == "timeout"
 
 
 def test_a_crash_of_the_gym_leaves_no_room(project, cloud, monkeypatch):
@@ -150,7 +151,7 @@ def test_a_real_worker_is_started_waited_for_and_given_a_name_of_its_own(project
     monkeypatch.delenv("HTTPS_PROXY")
     cloud.workers = {}
     command = shlex.join([sys.executable, str(ROOT / "tests/support/peers/livekit_worker.py"), "start"])
-    run = project.run(HELLO, cloud.agent | {"agent_name": "live", "start": command, "start_timeout": 180})
+    run = project.run(HELLO, cloud.agent | {"agent_name": "live", "start": command, "start_timeout": 180_000 * MS})
     assert (run.status, run.conversations[0].attempts) == ("passed", 1)
     assert list(cloud.workers) == [cloud.dispatches[0].agent_name] != ["live"]
 

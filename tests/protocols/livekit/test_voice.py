@@ -6,6 +6,7 @@ import pytest
 
 from support.platforms.phone import ON_TIME, RATE, spoken, studio
 from support.project import dialogue, outside
+from support.timing import MS
 
 pytest.importorskip("livekit.agents")
 
@@ -49,13 +50,13 @@ def test_a_voice_call_in_a_room(project, servers, monkeypatch):
         answer = pcm.to_pcm(await spoken(ON_TIME, RATE))
         await voice.capture_frame(rtc.AudioFrame(answer, RATE, 1, len(answer) // 2))
         while not keys:  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(50 * MS)
         seat.leave()
 
     studio()
     cloud = Cloud(servers, monkeypatch)
     cloud.workers = {"desk": worker}
-    agent = cloud.agent | {"agent_name": "desk", "first": "caller", "settle": 1, "stt": outside("GYM_TEST_STT")}
+    agent = cloud.agent | {"agent_name": "desk", "first": "caller", "settle": 1000 * MS, "stt": outside("GYM_TEST_STT")}
     run = project.run([{"messages": ["Where is my parcel?", {"dtmf": "9"}]}], agent, voice=True)
     assert dialogue(run)[:2] == [("caller", "Where is my parcel?"), ("agent", ON_TIME)]
     assert (run.conversations[0].ended, keys, cloud.rooms) == ("agent_hung_up", ["9"], {})

@@ -6,13 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gym.agents.events import Fault, Said, TurnEnded
-from gym.protocols.pipecat import frames as frames
+from gym.protocols.pipecat import frames
 from gym.protocols.pipecat.rtvi import BotTurns
 from gym.protocols.pipecat.text import Pipecat
 
 from support import desk
 from support.programs import pipecat_bot
 from support.project import dialogue, outside, transcript_of
+from support.timing import MS
 
 ORDER = "Where is order 7?"
 TRACKED = {"tool_called": {"name": "track", "args": {"order": 7}}}
@@ -53,13 +54,20 @@ def test_a_call_that_never_came_fails_only_if_the_bot_would_show_it(call, report
 
 @pytest.mark.parametrize("path", ["/ws-client", "/ws"])
 def test_a_bot_with_a_voice_says_everything_once(call, path):
-    run = call("Hi", "Hi", {"wait": 0.5}, path=path, speaks=True)
+    run = call("Hi", "Hi", {"wait": 500 * MS}, path=path, speaks=True)
     said = [text for role, text in dialogue(run) if role == "agent"]
     assert said == [desk.GREETING, "You said: Hi", "You said: Hi"]
 
 
 def test_lines_that_code_speaks_are_heard(call):
-    run = call(ORDER, {"wait": 1}, speaks=True, greeting="Front desk.", filler="One moment.", settings={"settle": 0.5})
+    run = call(
+        ORDER,
+        {"wait": 1000 * MS},
+        speaks=True,
+        greeting="Front desk.",
+        filler="One moment.",
+        settings={"settle": 500 * MS},
+    )
     said = [text for role, text in dialogue(run) if role == "agent"]
     assert said[0] == "Front desk."
     assert (" ".join(said).count("One moment."), " ".join(said).count("It is on time.")) == (1, 1)
@@ -86,7 +94,7 @@ def test_a_start_endpoint_works_by_voice(request, project, servers):
     from support.coded_speech import CodedSpeech
 
     agent = pipecat_bot(request, "/start", "--ws-auth", "token", scheme="http") | CodedSpeech(servers).settings
-    run = project.run([{"messages": [{"wait": 0.3}], "first": "caller"}], agent, voice=True)
+    run = project.run([{"messages": [{"wait": 300 * MS}], "first": "caller"}], agent, voice=True)
     assert (run.mode, run.conversations[0].ended) == ("voice", "caller_hung_up")
 
 
@@ -100,7 +108,9 @@ def test_a_local_backend_may_name_a_hosted_bot(project, servers, monkeypatch):
     assert run.conversations[0].reason == "Would dial wss://bots.invalid/ws"
 
 
-@pytest.mark.parametrize("ending", [{}, {"turn_timeout": 1}, {"timeout": 1}], ids=["crash", "timeout", "stop"])
+@pytest.mark.parametrize(
+    "ending", [{}, {"turn_timeout": 1000 * MS}, {"timeout": 1000 * MS}], ids=["crash", "timeout", "stop"]
+)
 def test_no_ending_leaves_a_session_open(project, servers, ending):
     sockets = []
 

@@ -8,6 +8,7 @@ from support.desk import Reply
 from support.platforms.phone import STORY, THANKS, YIELD, speech_routes
 from support.project import ROOT, outside, transcript_of
 from support.servers import free_port
+from support.timing import MS
 from support.wire import caller_lines, chat_chunks, event_stream
 
 BY_KEYS = "Your parcel is on time; Zoë has it."
@@ -36,11 +37,12 @@ def bot(servers, monkeypatch):
 def test_barge_in_and_keys(project, bot, protocol):
     steps = [
         "Please tell me a story.",
+        # Not in MS: `interrupt` is a place in the sound of the story.
         {"say": "Please wait a minute.", "interrupt": 1.5, "expect": [{"contains": "go ahead"}]},
         {"dtmf": "42#", "expect": [{"contains": "on time"}]},
     ]
-    agent = bot(protocol) | {"start_timeout": 180, "first": "caller", "stt": outside("GYM_TEST_STT")}
-    run = project.run([{"messages": steps}], agent, voice=True, turn_timeout=60)
+    agent = bot(protocol) | {"start_timeout": 180_000 * MS, "first": "caller", "stt": outside("GYM_TEST_STT")}
+    run = project.run([{"messages": steps}], agent, voice=True, turn_timeout=60_000 * MS)
     transcript = transcript_of(run)
     assert run.status == "passed", transcript
     story = transcript.turns[1]

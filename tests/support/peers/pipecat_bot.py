@@ -28,6 +28,8 @@ from pipecat.turns.user_stop import SpeechTimeoutUserTurnStopStrategy
 from pipecat.turns.user_turn_strategies import UserTurnStrategies
 from pipecat.workers.runner import WorkerRunner
 
+from support.timing import MS
+
 TRANSPORTS = {
     "websocket": lambda: FastAPIWebsocketParams(serializer=ProtobufFrameSerializer(), audio_out_enabled=True),
     "eval": lambda: EvalTransportParams(audio_out_enabled=True),
@@ -49,7 +51,7 @@ async def bot(runner_args):
     options = json.loads(socket.headers.get("X-Gym-Variables", "{}"))
     transport = await create_transport(runner_args, TRANSPORTS)
     llm = OpenAILLMService(api_key="unused")
-    turns = UserTurnStrategies(stop=[SpeechTimeoutUserTurnStopStrategy(user_speech_timeout=0.05)])
+    turns = UserTurnStrategies(stop=[SpeechTimeoutUserTurnStopStrategy(user_speech_timeout=50 * MS)])
     user, assistant = LLMContextAggregatorPair(
         LLMContext([{"role": "system", "content": "You are the desk."}]),
         user_params=LLMUserAggregatorParams(user_turn_strategies=turns),

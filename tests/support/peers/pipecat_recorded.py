@@ -27,6 +27,8 @@ sys.path.append(sys.argv[1])
 
 from gym.record import record_pipecat
 
+from support.timing import MS
+
 
 def tone(hertz, rate, seconds):
     return (np.sin(np.arange(rate * seconds) * 2 * np.pi * hertz / rate) * 9000).astype("<i2").tobytes()
@@ -45,7 +47,7 @@ class Mouth(TTSService):
         return True
 
     async def run_tts(self, text, context_id):
-        await asyncio.sleep(0.01)
+        await asyncio.sleep(10 * MS)
         yield frames.TTSAudioRawFrame(tone(880, self.sample_rate, 0.4), self.sample_rate, 1, context_id=context_id)
 
 
@@ -61,11 +63,11 @@ class Speaker(BaseOutputTransport):
 
 async def main():
     llm = OpenAILLMService(api_key="unused")
-    turns = UserTurnStrategies(stop=[SpeechTimeoutUserTurnStopStrategy(user_speech_timeout=0.05)])
+    turns = UserTurnStrategies(stop=[SpeechTimeoutUserTurnStopStrategy(user_speech_timeout=50 * MS)])
     user, assistant = LLMContextAggregatorPair(
         LLMContext(), user_params=LLMUserAggregatorParams(user_turn_strategies=turns)
     )
-    ears = Ears(settings=STTSettings("ears", language=None), ttfs_p99_latency=0.3)
+    ears = Ears(settings=STTSettings("ears", language=None), ttfs_p99_latency=300 * MS)
     mouth = Mouth(push_start_frame=True, push_stop_frames=True, settings=TTSSettings("hum", voice=None, language=None))
     pipeline = Pipeline([ears, user, llm, mouth, Speaker(TransportParams(audio_out_enabled=True)), assistant])
     worker = PipelineWorker(pipeline, params=PipelineParams(enable_metrics=True))
@@ -82,7 +84,7 @@ async def main():
     async def speak(*_):
         await worker.queue_frame(frames.VADUserStartedSpeakingFrame())
         for _ in range(10):
-            await asyncio.sleep(0.04)
+            await asyncio.sleep(0.04)  # The length of the frame, as a microphone gives it.
             await worker.queue_frame(frames.InputAudioRawFrame(tone(300, 16_000, 0.04), 16_000, 1))
         await worker.queue_frame(frames.VADUserStoppedSpeakingFrame(stop_secs=0.01))
 

@@ -22,6 +22,8 @@ from pipecat.turns.user_stop import SpeechTimeoutUserTurnStopStrategy
 from pipecat.turns.user_turn_strategies import UserTurnStrategies
 from pipecat.workers.runner import WorkerRunner
 
+from support.timing import MS
+
 app = FastAPI()
 
 
@@ -39,7 +41,7 @@ async def call(socket: WebSocket, framing: str):
     )
     turns = UserTurnStrategies(stop=[SpeechTimeoutUserTurnStopStrategy()])
     listening = LLMUserAggregatorParams(
-        vad_analyzer=SileroVADAnalyzer(), user_turn_strategies=turns, user_turn_stop_timeout=60
+        vad_analyzer=SileroVADAnalyzer(), user_turn_strategies=turns, user_turn_stop_timeout=60_000 * MS
     )
     user, assistant = LLMContextAggregatorPair(LLMContext(), user_params=listening)
     services = {"api_key": "unused"}

@@ -53,7 +53,9 @@ class LayercodeCloud:
     async def _talk(self, request):
         if request.query.get("client_session_key") not in self.sessions:
             return web.Response(status=401)
-        socket, lines, unplayed = web.WebSocketResponse(), [], None
+        socket = web.WebSocketResponse()
+        lines = []
+        unplayed = None
         await socket.prepare(request)
         self.open_sockets += 1
         try:
@@ -62,7 +64,8 @@ class LayercodeCloud:
                 if frame["type"] == "trigger.response.audio.replay_finished" and frame["turn_id"] == unplayed:
                     unplayed = None
                 elif frame["type"] == "client.ready" or (line := await self._hear(socket, frame, unplayed)):
-                    lines += [] if frame["type"] == "client.ready" else [line]
+                    if frame["type"] != "client.ready":
+                        lines.append(line)
                     unplayed = uuid.uuid4().hex
                     await self._answer(socket, request, desk.reply(lines), unplayed)
         finally:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from support import desk
 from support.coded_speech import RATE, CodedSpeech, Ear
 from support.platforms.layercode_cloud import LayercodeCloud
+from support.timing import MS
 
 # isort: split
 from gym.audio import pcm
@@ -14,11 +15,13 @@ from gym.audio import pcm
 class SpeakingCloud(LayercodeCloud):
     def __init__(self, servers):
         super().__init__(servers)
-        self._speech, self._ears = CodedSpeech(servers), defaultdict(Ear)
-        self.agent |= {"voice": True, "first": "agent", "settle": 0.3} | self._speech.settings
+        self._speech = CodedSpeech(servers)
+        self._ears = defaultdict(Ear)
+        self.agent |= {"voice": True, "first": "agent", "settle": 300 * MS} | self._speech.settings
 
     async def _hear(self, socket, frame, unplayed):
-        ear, sound = self._ears[id(socket)], None
+        ear = self._ears[id(socket)]
+        sound = None
         if frame["type"] == "client.audio":
             was_quiet = not ear.heard
             sound = ear.take(base64.b64decode(frame["content"]))

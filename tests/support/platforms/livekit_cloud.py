@@ -18,6 +18,7 @@ from livekit.protocol import agent
 from livekit.rtc._proto import participant_pb2
 
 from support.platforms.livekit_desk import Desk
+from support.timing import MS
 
 KEY, SECRET = "APItestkey", "a-livekit-secret-of-32-bytes-1234"
 _REAL_ROOM = rtc.Room
@@ -47,7 +48,9 @@ class Seat(io.TextOutput):
 
     def __init__(self, room):
         super().__init__(label="seat", next_in_chain=None)
-        self.room, self.me, self._reader = room, participant("agent-1"), None
+        self.room = room
+        self.me = participant("agent-1")
+        self._reader = None
         self.on_text = self.on_key = lambda _: None
 
     def join(self):
@@ -112,11 +115,14 @@ class Cloud:
     def __init__(self, servers, monkeypatch):
         self.workers = {"": desk_worker}
         """By agent name. Each is `async def worker(seat)`."""
-        self.rooms, self.created, self.dispatches, self.joined = {}, [], [], {}
+        self.rooms = {}
+        self.created = []
+        self.dispatches = []
+        self.joined = {}
         self.delay = {}
         """Seconds that an API method takes, after it has had its effect."""
         self.url = servers.http(self._handle).replace("http", "ws", 1)
-        self.agent = {"url": self.url, "protocol": "livekit", "settle": 0.25}
+        self.agent = {"url": self.url, "protocol": "livekit", "settle": 250 * MS}
         monkeypatch.setenv("LIVEKIT_API_KEY", KEY)
         monkeypatch.setenv("LIVEKIT_API_SECRET", SECRET)
         monkeypatch.setattr(rtc, "Room", lambda: Room(self))
@@ -156,7 +162,9 @@ class Cloud:
 class Room(_REAL_ROOM):
     def __init__(self, cloud):
         super().__init__()
-        self.cloud, self.seat, self.microphone = cloud, Seat(self), None
+        self.cloud = cloud
+        self.seat = Seat(self)
+        self.microphone = None
         self._worker = self._room_name = None
 
     async def connect(self, url, token, options=None):

@@ -8,6 +8,7 @@ from livekit.agents import DEFAULT_API_CONNECT_OPTIONS, Agent, function_tool, ll
 from livekit.agents.beta.tools import EndCallTool
 
 from support import desk
+from support.timing import MS
 
 
 class Scripted(llm.LLM):
@@ -60,7 +61,7 @@ def desk_script(lines, last):
     if reply.then == "drop":
         yield RuntimeError("dropped")
     if reply.then == "stall":
-        yield 3600
+        yield 3_600_000 * MS
 
 
 class Desk(Agent):

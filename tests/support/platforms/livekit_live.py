@@ -11,6 +11,7 @@ from livekit.agents.testing import fake_job_context
 from livekit.agents.voice import io
 
 from support.platforms.livekit_desk import Desk
+from support.timing import MS
 
 RATE = 24_000
 
@@ -40,12 +41,12 @@ async def text_call(record, *lines, **hooks):
 
 
 async def voice_call(record):
-    handling = {"turn_detection": "stt", "endpointing": {"min_delay": 0.05}, "interruption": {"mode": "vad"}}
+    handling = {"turn_detection": "stt", "endpointing": {"min_delay": 50 * MS}, "interruption": {"mode": "vad"}}
     session = AgentSession(stt=(ears := Ears()), tts=Mouth(), vad=None, turn_handling=handling, aec_warmup_duration=0)
     session.input.audio, session.output.audio = Microphone(label="microphone"), Speaker()
     answered = asyncio.Event()
     session.on("conversation_item_added", lambda event: "on time" in str(event.item) and answered.set())
-    async with _job(session, record), asyncio.timeout(60):
+    async with _job(session, record), asyncio.timeout(60_000 * MS):
         await session.start(Desk(), capture_run=True, record=False)
         ears.due.set()
         await answered.wait()
@@ -53,7 +54,7 @@ async def voice_call(record):
 
 class Microphone(io.AudioInput):
     async def __anext__(self):
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(0.05)  # The length of the frame.
         return rtc.AudioFrame(tone(300, 0.05), RATE, 1, RATE // 20)
 
 
@@ -99,7 +100,7 @@ class _Hearing(stt.RecognizeStream):
         kinds = stt.SpeechEventType
         for kind in (kinds.START_OF_SPEECH, kinds.FINAL_TRANSCRIPT, kinds.END_OF_SPEECH):
             self._event_ch.send_nowait(stt.SpeechEvent(kind, alternatives=words))
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(50 * MS)
         async for _ in self._input_ch:
             pass
 

@@ -30,13 +30,13 @@ LINES = (STORY, THANKS, YIELD, RUDE, HOLD, ON_TIME)
 def studio():
     models = SpeechModel(model="en_US-ljspeech-medium"), SpeechModel(model=outside("GYM_TEST_STT"))
 
-    async def rehearsed():
+    async def made_ahead():
         speech = await Speech.open(*models, RATE, AsyncExitStack())
         for text in LINES:
             await speech.clip(text, Voice(), keep=True)
         return speech
 
-    return asyncio.run(rehearsed())
+    return asyncio.run(made_ahead())
 
 
 async def spoken(text, rate):

@@ -14,6 +14,7 @@ from aiohttp import web
 from support import desk
 from support.coded_speech import RATE, CodedSpeech, Ear
 from support.servers import free_port
+from support.timing import MS
 
 # isort: split
 from gym.audio import pcm
@@ -39,10 +40,12 @@ class PhoneCall:
 
 class TwilioCloud:
     def __init__(self, servers):
-        self.speech, self.url, port = CodedSpeech(servers), servers.http(self._handle), free_port()
+        self.speech = CodedSpeech(servers)
+        self.url = servers.http(self._handle)
+        port = free_port()
         self.public_url = f"http://127.0.0.1:{port}"
         account = {"account_sid": ACCOUNT, "secret": TOKEN, "phone_number": GYM, "api": self.url}
-        self.agent = {"url": f"tel:{AGENT}", "public_url": self.public_url, "port": port, "settle": 0.3}
+        self.agent = {"url": f"tel:{AGENT}", "public_url": self.public_url, "port": port, "settle": 300 * MS}
         self.agent |= {"first": "agent"} | account | self.speech.settings
         self.calls = {}
         self.requests = []
@@ -122,7 +125,9 @@ class TwilioCloud:
 
 class _Stream:
     def __init__(self, socket):
-        self.sid, self._socket, self._sent = f"MZ{uuid.uuid4().hex}", socket, 0
+        self.sid = f"MZ{uuid.uuid4().hex}"
+        self._socket = socket
+        self._sent = 0
 
     async def tell(self, event, **body):
         self._sent += 1

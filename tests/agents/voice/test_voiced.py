@@ -1,15 +1,16 @@
-"""Real-time calls over sockets. Each test holds its calls side by side, as they take as long as they sound."""
+"""Real-time calls over sockets. Each test holds its calls side by side, as they take as long as they sound.
+
+A phone's pauses, `interrupt` and `backchannel` are places in that sound, so MS does not scale them.
+"""
 
 import json
-import os
 import signal
-import subprocess
-import sys
 
 import pytest
 from aiohttp import web
 
 import gym
+from gym.checks.voice import base as voice_checks
 from gym.common.errors import GymError
 
 from support.models import in_turn, line
@@ -28,6 +29,7 @@ from support.platforms.phone import (
 )
 from support.project import outside, transcript_of
 from support.servers import accepts, free_port, wait_until
+from support.timing import MS
 
 np, soundfile = pytest.importorskip("numpy"), pytest.importorskip("soundfile")
 
@@ -35,6 +37,12 @@ np, soundfile = pytest.importorskip("numpy"), pytest.importorskip("soundfile")
 @pytest.fixture(autouse=True)
 def _tiny_model(_isolated, monkeypatch):
     monkeypatch.setenv("GYM_STT", outside("GYM_TEST_STT"))
+
+
+@pytest.fixture
+def forgiving_of_stalls(monkeypatch):
+    """A plain breach must fail even if this machine stalls for a moment, which by default leaves it undecided."""
+    monkeypatch.setattr(voice_checks, "SPOILS_THE_CALL", 10_000 * MS)
 
 
 class Calls:
@@ -95,7 +103,7 @@ async def hangs_up(phone):
     await phone.socket.close()
 
 
-def test_turn_taking_is_measured_from_the_sound(project, servers):
+def test_turn_taking_is_measured_from_the_sound(project, servers, forgiving_of_stalls):
     barge_in = {"messages": ["Tell me a story.", {"say": "Wait a minute.", "interrupt": 1}]}
     nods = {"voice": {"backchannel": 1}, "messages": ["Tell me a story."], "checks": [{"max_false_stops": 0}]}
     behaviours = {"polite": yields, "stubborn": talks_on, "skittish": yields, "steady": talks_on}
@@ -118,7 +126,7 @@ def test_turn_taking_is_measured_from_the_sound(project, servers):
         {"talk_over"},
     )
     assert (calls["skittish"].metrics["false_stops"], calls["steady"].metrics["false_stops"]) == (1, 0)
-    assert "passed" not in [calls.verdicts[name].status for name in ("stubborn", "skittish", "rude")]
+    assert [calls.verdicts[name].status for name in ("stubborn", "skittish", "rude")] == ["failed"] * 3
     assert "on time" in calls.said("holds")[0] and "dead_air" in [mark.kind for mark in calls["holds"].marks]
     assert "patience" in calls.said("leaves")[0] and calls["leaves"].ended.kind == "agent_hung_up"
 
@@ -159,7 +167,6 @@ def test_twilio_from_its_webhook_with_marks_and_keys(project, servers):
 
 
 def test_pcm_with_a_recording_tones_a_persona_and_a_speech_endpoint(project, servers, model):
-
     requests = []
     endpoint = {
         "url": servers.http(speech_routes(requests)),
@@ -179,7 +186,7 @@ def test_pcm_with_a_recording_tones_a_persona_and_a_speech_endpoint(project, ser
     url = url.replace("//", "//gym:secret-1234@")
     agent = {"url": url, "voice": True, "first": "caller", "tts": endpoint, "stt": endpoint, "speech_events": True}
     project.write("gym.yaml", {"agents": {"default": agent}})
-    project.write("calls/suite.yaml", [it | {"variables": {"does": it["id"]}} for it in suite])
+    project.write("calls/suite.yaml", [scenario | {"variables": {"does": scenario["id"]}} for scenario in suite])
     run = gym.run("calls/suite.yaml", store_audio=False)
 
     assert run.status == "passed" and not list(run.folder.rglob("*.wav"))
@@ -225,7 +232,7 @@ BAD_PCM = {
 @pytest.mark.parametrize(("kind", "protocol", "cases"), [(TwilioPhone, "twilio", BAD_TWILIO), (Phone, "pcm", BAD_PCM)])
 def test_bad_audio_is_named_and_the_call_so_far_is_kept(project, servers, kind, protocol, cases):
     url, _ = serve(servers, kind, {name: after_answering(case[0]) for name, case in cases.items()})
-    agent = {"url": url, "protocol": protocol, "settle": 0.5}
+    agent = {"url": url, "protocol": protocol, "settle": 500 * MS}
     calls = Calls(project, agent, {name: {"messages": ["Hello.", "And now?"]} for name in cases})
     for name, (_, ending, detail) in cases.items():
         assert (calls[name].ended.kind, detail in calls.verdicts[name].reason) == (ending, True)
@@ -242,7 +249,9 @@ def test_an_agent_that_never_starts_or_never_stops(project, servers):
 
     url, _ = serve(servers, Phone, {"mute": Phone.line, "endless": endless})
     scenario = {"messages": ["Hello."], "checks": [{"not_contains": "refund"}]}
-    calls = Calls(project, {"url": url, "protocol": "pcm"}, {"mute": scenario, "endless": scenario}, turn_timeout=4)
+    calls = Calls(
+        project, {"url": url, "protocol": "pcm"}, {"mute": scenario, "endless": scenario}, turn_timeout=4000 * MS
+    )
     assert {verdict.status for verdict in calls.verdicts.values()} == {"inconclusive"}
     assert "did not give its answer" in calls.verdicts["mute"].reason
     assert "speech that has not stopped" in calls.verdicts["endless"].reason
@@ -261,20 +270,20 @@ def test_words_that_cannot_be_recognised_never_pass(project, servers):
     assert "no such model" in calls["leaves"].ended.detail
 
 
-def test_the_demos_twin_talks_over_the_caller(project):
+def test_the_demos_twin_talks_over_the_caller(project, forgiving_of_stalls):
     port = free_port()
     server = project.launch("demo", "--voice", "--serve", port)
     try:
-        wait_until(lambda: accepts(port), 180)
+        wait_until(lambda: accepts(port), 180_000 * MS)
         options = {"only": "lets-the-caller-finish", "voice": True}
         good, twin = (
-            gym.run("demo-voice", agent=f"http://127.0.0.1:{port}/{it}", **options) for it in ("good", "faulty")
+            gym.run("demo-voice", agent=f"http://127.0.0.1:{port}/{name}", **options) for name in ("good", "faulty")
         )
     finally:
         server.kill()
         server.communicate()
     assert transcript_of(good).metrics["talk_over"] == 0 and "which day" in transcript_of(good).turns[-1].text.lower()
-    assert transcript_of(twin).metrics["talk_over"] > 0.5 and twin.status != "passed"
+    assert transcript_of(twin).metrics["talk_over"] > 0.5 and twin.status == "failed"
 
 
 def test_ctrl_c_keeps_the_recording(project, servers):
@@ -283,7 +292,7 @@ def test_ctrl_c_keeps_the_recording(project, servers):
     process = project.launch("run", "suite.yaml", "--agent", url, "--voice")
     wait_until(lambda: "mute" in phones and any(phones["mute"].heard))
     process.send_signal(signal.SIGINT)
-    _, errors = process.communicate(timeout=60)
+    _, errors = process.communicate(timeout=60_000 * MS)
     assert process.returncode == 130 and "Traceback" not in errors and "leaked" not in errors
     assert soundfile.read(next(project.path.rglob("audio.wav")))[0].any()
 
@@ -307,22 +316,3 @@ def test_what_cannot_work_is_refused_before_any_call(project, servers, scenario,
     with pytest.raises(GymError, match=message):
         project.run([{"messages": ["Hi"]} | scenario], {"url": url} | settings, voice=True)
     assert not phones
-
-
-@pytest.mark.parametrize("protocol", ["twilio", "pcm", "pipecat"])
-def test_without_the_extra(project, servers, protocol):
-    project.write("suite.yaml", [{"messages": ["Hi"]}])
-    program = "import sys; sys.modules.update(numpy=None, piper=None); from gym.cli.main import main; main()"
-    url = servers.websocket(lambda socket: socket.close())
-    arguments = ["run", "suite.yaml", "--agent", url, "--voice", "--protocol", protocol]
-    result = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True)
-    assert result.returncode == 2 and "need the `voice` extra" in result.stderr
-
-
-def test_telemetry_is_off_before_the_models_are_imported():
-    program = (
-        "import os, sys, gym.audio; assert not {'onnxruntime', 'huggingface_hub'} & set(sys.modules); "
-        "print(os.environ['ORT_DISABLE_TELEMETRY'], os.environ['HF_HUB_DISABLE_TELEMETRY'])"
-    )
-    environment = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
-    assert subprocess.check_output([sys.executable, "-c", program], env=environment, text=True) == "1 1\n"

@@ -20,6 +20,7 @@ from support.platforms.twilio_cloud import ACCOUNT, AGENT, GYM, TOKEN, TwilioClo
 from support.programs import PEERS
 from support.project import dialogue, outside, transcript_of
 from support.servers import free_port, wait_until
+from support.timing import MS
 
 # isort: split
 from gym.protocols.phone import line, rest
@@ -30,7 +31,7 @@ BRIEF = [{"messages": [{"hang_up": True}], "first": "caller"}]
 
 @pytest.fixture
 def twilio(servers, monkeypatch):
-    monkeypatch.setattr(line, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(line, "POLL_SECONDS", 50 * MS)
     monkeypatch.setattr(rest, "HANG_UP_PAUSES", (0, 0))
     return TwilioCloud(servers)
 
@@ -64,7 +65,7 @@ def test_the_plan_comes_first_and_a_suite_cannot_choose_the_number(project, twil
     twilio.before = lambda form: asyncio.sleep(0, most.append(len(twilio.calls_up())) if "To" in form else None)
     suite = [BRIEF[0] | {"variables": numbers, "repeat": 2}]
     running = launch(project, twilio.agent | {"url": "tel:+1 (555) 555-0100", "time_limit": 90}, suite)
-    plan = " ".join(running.communicate(timeout=120)[1].split())
+    plan = " ".join(running.communicate(timeout=120_000 * MS)[1].split())
     assert plan.startswith(f"Plan: Placing 2 real phone calls to {AGENT} from {GYM}, 1 at a time, each for at most 90")
     placed = [(form["To"], form["From"], form["TimeLimit"]) for *_, form in twilio.requests if "To" in form]
     assert (placed, most) == ([(AGENT, GYM, "90")] * 2, [0, 0])
@@ -92,7 +93,7 @@ def test_requests_and_signatures_are_those_of_twilios_sdk(project, twilio, outbo
     client = [outside("GYM_TEST_TWILIO_PYTHON"), PEERS / "twilio_client.py", twilio.url, ACCOUNT, TOKEN, AGENT, GYM]
     twilio.outcome = "ringing"
     twilio.before = lambda form: asyncio.sleep(0, web.json_response({}) if list(form) == ["TimeLimit"] else None)
-    signed = subprocess.run([*client, stream], check=True, capture_output=True, text=True, timeout=120).stdout
+    signed = subprocess.run([*client, stream], check=True, capture_output=True, text=True, timeout=120_000 * MS).stdout
     assert signed.strip() == sign(stream, {"To": AGENT, "City": "Zoë", "CallerName": ""})
     theirs = shapes()
     twilio.outcome = "failed"
@@ -125,7 +126,7 @@ def test_legs_of_a_batch_share_the_server(project, twilio, outbound):
 
 def test_mocks_are_refused_as_the_real_tools_would_run(project, twilio):
     with pytest.raises(GymError, match="cannot tell the agent of the mocks"):
-        project.run([HI[0] | {"mocks": {"refund": {"result": "ok"}}}], twilio.agent | {"start": "sleep 60"})
+        project.run([HI[0] | {"mocks": {"refund": {"result": "ok"}}}], twilio.agent | {"start": f"sleep {60_000 * MS}"})
 
 
 def test_a_call_that_cannot_be_limited_is_ended(project, twilio, outbound):
@@ -136,7 +137,7 @@ def test_a_call_that_cannot_be_limited_is_ended(project, twilio, outbound):
 
 def test_a_late_call_is_not_taken_for_the_next_scenario(project, twilio, servers, triggers):
     agent = twilio.agent | {"answer": True, "trigger_url": servers.webhook(lambda body: triggers.append(body) or {})}
-    first, second = project.run([HI[0] | {"repeat": 2}], agent, turn_timeout=1).conversations
+    first, second = project.run([HI[0] | {"repeat": 2}], agent, turn_timeout=1000 * MS).conversations
     assert f"must be {twilio.public_url}/voice" in first.reason and "earlier call" in second.reason
     assert len(triggers) == 1
 
@@ -144,7 +145,8 @@ def test_a_late_call_is_not_taken_for_the_next_scenario(project, twilio, servers
 @pytest.mark.parametrize("answer", [False, True])
 def test_a_wrong_signature_is_refused(project, twilio, outbound, answer):
     twilio.sign = lambda url, form: sign(url, form, "another-token")
-    [verdict] = project.run(HI, outbound if answer else twilio.agent, turn_timeout=2 if answer else 30).conversations
+    agent, turn_timeout = (outbound, 2000 * MS) if answer else (twilio.agent, 30_000 * MS)
+    [verdict] = project.run(HI, agent, turn_timeout=turn_timeout).conversations
     assert verdict.status == "inconclusive" and "without Twilio's signature" in verdict.reason
     assert not any(call.lines for call in twilio.calls.values())
 
@@ -180,7 +182,7 @@ def test_twilios_time_limit_is_no_hang_up_by_the_agent(project, twilio, monkeypa
     assert (run.status, run.conversations[0].ended) == ("inconclusive", "max_duration")
 
 
-@pytest.mark.parametrize("options", [{"turn_timeout": 1}, {"timeout": 3}], ids=["turn", "run"])
+@pytest.mark.parametrize("options", [{"turn_timeout": 1000 * MS}, {"timeout": 3000 * MS}], ids=["turn", "run"])
 def test_a_timeout_stops_the_ringing(project, twilio, options):
     twilio.outcome = "ringing"
     assert project.run(HI, twilio.agent, **options).status == "inconclusive"
@@ -188,12 +190,12 @@ def test_a_timeout_stops_the_ringing(project, twilio, options):
 
 
 def test_a_timeout_ends_the_call(project, twilio):
-    [verdict] = project.run([{"messages": ["Think forever"]}], twilio.agent, turn_timeout=3).conversations
+    [verdict] = project.run([{"messages": ["Think forever"]}], twilio.agent, turn_timeout=3000 * MS).conversations
     assert verdict.ended == "timed_out" and twilio.calls and not twilio.calls_up()
 
 
 def test_a_crash_of_the_gym_ends_the_call(project, twilio, monkeypatch):
-    monkeypatch.setattr(line, "media_payload", lambda frame: 1 / 0)
+    monkeypatch.setattr("gym.protocols.phone.stream.media_payload", lambda frame: 1 / 0)
     assert project.run(HI, twilio.agent).conversations[0].ended == "gym_error"
     assert twilio.calls and not twilio.calls_up()
 
@@ -203,7 +205,7 @@ def test_a_signal_ends_the_call(project, twilio, stop):
     running = launch(project, twilio.agent, [{"messages": ["Think forever"], "first": "caller"}])
     wait_until(lambda: any(call.lines for call in twilio.calls.values()))
     running.send_signal(stop)
-    running.communicate(timeout=60)
+    running.communicate(timeout=60_000 * MS)
     wait_until(lambda: not twilio.calls_up())
 
 
@@ -211,11 +213,12 @@ def test_a_cancel_while_the_call_is_being_placed_ends_it(project, twilio):
     async def cancel_meanwhile(form):
         if "To" in form:
             running.send_signal(signal.SIGTERM)
+            # Not in MS: it must lie between STOP_WAIT and REQUEST_TIMEOUT, which a child process keeps as they are.
             await asyncio.sleep(2)
 
     twilio.outcome, twilio.before = "ringing", cancel_meanwhile
     running = launch(project, twilio.agent)
-    running.communicate(timeout=60)
+    running.communicate(timeout=60_000 * MS)
     assert (running.returncode, [call.status for call in twilio.calls.values()]) == (130, ["canceled"])
 
 
@@ -276,5 +279,7 @@ def test_a_live_agent_answers(project, monkeypatch):
     if not all(agent.values()):
         pytest.skip("needs the GYM_TEST_LIVE_PHONE_* variables of docs/platforms/phone.md")
     fence.take_down(monkeypatch)
-    run = project.run([{"messages": ["Hello, what can you do?"]}], agent | {"time_limit": 120}, turn_timeout=60)
+    run = project.run(
+        [{"messages": ["Hello, what can you do?"]}], agent | {"time_limit": 120}, turn_timeout=60_000 * MS
+    )
     assert run.status == "passed", run.conversations[0].reason

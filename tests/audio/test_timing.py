@@ -1,0 +1,52 @@
+"""What a call's timeline measures, and how far the gym's own clock puts that in doubt."""
+
+import pytest
+
+pytest.importorskip("piper")
+
+from gym.audio.pacing import Pacing
+from gym.checks.voice.metrics import measure
+from gym.checks.voice.timeline import Clear, Line, Span, Timeline, TurnTaking
+
+
+def measured(lines, utterances, **more):
+    lines = [Line([Span(*line[:2])], *line[2:]) for line in lines]
+    measures = TurnTaking(Timeline(lines, utterances=[Span(*span) for span in utterances], duration=30, **more))
+    metrics, marks = measure(measures)
+    return (
+        [measures.latency(index) for index in range(len(lines))],
+        metrics,
+        [(mark.kind, mark.start) for mark in marks],
+    )
+
+
+def test_the_callers_own_silences_are_not_dead_air():
+    lines = [(8, 10), (21, 21, "wait"), (28, 28, "keys")]
+    latencies, metrics, marks = measured(lines, [(1, 3), (11, 12), (16, 17), (26, 27), (28.5, 29.5)])
+    assert latencies == [1, None, 0.5]
+    assert metrics == {"talk_over": 0, "dead_air": 4, "talk_ratio": 0.75}
+    assert marks == [("dead_air", 12)]
+
+
+def test_talking_over_is_not_being_interrupted():
+    latencies, metrics, marks = measured([(0, 4), (6, 8, "barge_in")], [(3, 5), (5.25, 7.5), (9, 29)])
+    assert (latencies, metrics["talk_over"], metrics["stop_time"]) == ([0, 1], 1, 1.5)
+    assert marks == [("talk_over", 3), ("interruption", 6)]
+    assert "stop_time" not in measured([(6, 8, "barge_in")], [(3, 5.9)], clears=[Clear(6.2, False)])[1]
+    assert measured([(6, 8, "barge_in")], [(3, 5.9)], clears=[Clear(6.2, True)])[1]["stop_time"] == 0
+
+
+@pytest.mark.parametrize(
+    ("answer", "clears", "false_stops"),
+    [((1, 9), [], 0), ((1, 3.5), [Clear(3.4, False)], 1), ((1, 3.5, True), [], 1), ((1, 3.5), [], None)],
+)
+def test_a_stop_after_a_backchannel(answer, clears, false_stops):
+    assert measured([], [answer], backchannels=[Span(3, 3.4)], clears=clears)[1].get("false_stops") == false_stops
+
+
+def test_a_stall_puts_later_times_in_doubt():
+    pacing = Pacing()
+    for tick in range(200):
+        pacing.note(tick / 50, tick / 50 + (0.3 if tick == 100 else 0.005))
+    assert (pacing.doubt(1), pacing.doubt(3)) == pytest.approx((0, 0.6))
+    assert pacing.metrics(4)["pacing_error"] == pytest.approx(0.005)
