@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from support import fence
 from support.desk import Reply
 from support.platforms.phone import STORY, THANKS, YIELD, speech_routes
 from support.project import ROOT, outside, transcript_of
@@ -28,7 +29,9 @@ def bot(servers, monkeypatch):
         return await event_stream(http, chat_chunks(Reply(answer)), last=["[DONE]"])
 
     monkeypatch.setenv("OPENAI_BASE_URL", f"{servers.http(services)}/v1")
-    port, program = free_port(), ROOT / "tests/support/peers/pipecat_voice_bot.py"
+    monkeypatch.setenv("PYTHONPATH", fence.python_path(ROOT / "tests"))
+    port = free_port()
+    program = ROOT / "tests/support/peers/pipecat_voice_bot.py"
     start = shlex.join([outside("GYM_TEST_PIPECAT_PYTHON"), str(program), str(port)])
     return lambda protocol: {"url": f"ws://127.0.0.1:{port}/{protocol}", "protocol": protocol, "start": start}
 
