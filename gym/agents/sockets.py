@@ -11,7 +11,9 @@ import aiohttp
 from gym.agents.base import MAX_REPLY_BYTES, Call, SettingsType
 from gym.agents.diagnosis import foreign, protocol_of
 from gym.agents.events import Fault, HungUp
-from gym.agents.http import HttpConnection, network_fault, proxy
+from gym.agents.http import HttpConnection
+from gym.agents.transport.faults import network_fault
+from gym.agents.transport.proxies import proxy
 from gym.common.redaction import public_url
 from gym.common.text import as_json, excerpt
 

@@ -10,8 +10,9 @@ from gym.agents.base import AgentSettings, Call
 from gym.agents.caller_id import from_number, to_number
 from gym.agents.events import Fault, HungUp, Noted, Said, ToolCalled, ToolReturned, TurnEnded
 from gym.agents.history import History
-from gym.agents.http import json_object, text_variables
 from gym.agents.sockets import LAST_WORDS, SocketConnection
+from gym.agents.transport.bodies import json_object
+from gym.agents.transport.sending import text_variables
 from gym.common.fields import Name, Seconds, YesNo
 from gym.protocols.chat.shapes import decoded, pick, pick_text
 

@@ -7,8 +7,10 @@ from gym.agents.base import Call
 from gym.agents.caller_id import from_number, to_number
 from gym.agents.events import AgentEvent, Fault, HungUp, Said, ToolCalled, ToolReturned, TurnEnded
 from gym.agents.history import History
-from gym.agents.http import Address, as_text, json_object, read_text
 from gym.agents.mocks.server import MOCK_URL_VARIABLE
+from gym.agents.transport.addresses import Address
+from gym.agents.transport.bodies import json_object, read_text
+from gym.agents.transport.sending import as_text
 from gym.common.fields import Data, Text, YesNo
 from gym.common.text import as_json, excerpt
 from gym.protocols.chat.openai import OpenAIChat, OpenAISettings

@@ -8,7 +8,7 @@ from typing import Literal
 
 import aiohttp
 
-from gym.agents.http import text_chunks
+from gym.agents.transport.bodies import text_chunks
 
 Chunks = AsyncIterator[str]
 Events = AsyncIterator[tuple[str, str]]

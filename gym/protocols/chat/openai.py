@@ -7,7 +7,7 @@ from yarl import URL
 
 from gym.agents.base import Call
 from gym.agents.events import AgentEvent, Said
-from gym.agents.http import bearer
+from gym.agents.transport.sending import bearer
 from gym.common.fields import Name, Text, YesNo
 from gym.protocols.chat import shapes
 from gym.protocols.chat.shapes import JsonSettings, pick, pick_text

@@ -11,8 +11,9 @@ from pydantic import field_validator
 from gym.agents.base import AgentSettings, Call
 from gym.agents.diagnosis import protocol_of
 from gym.agents.events import AgentEvent, Fault, ToolCalled, ToolReturned
-from gym.agents.http import as_text, json_object
 from gym.agents.mocks.server import MOCK_URL_VARIABLE
+from gym.agents.transport.bodies import json_object
+from gym.agents.transport.sending import as_text
 from gym.common.errors import GymError, nearest
 from gym.common.fields import Data, JsonPath
 from gym.common.templates import UnknownPlaceholder, fill, placeholders

@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 from gym.agents.base import Call
 from gym.agents.events import AgentEvent, Fault, HungUp, Said, TurnEnded
-from gym.agents.http import HttpConnection, json_object
+from gym.agents.http import HttpConnection
 from gym.agents.transport import streams
+from gym.agents.transport.bodies import json_object
 from gym.common.text import excerpt
 from gym.protocols.chat import shapes
 from gym.protocols.chat.shapes import BARE, JsonSettings, pick, pick_text

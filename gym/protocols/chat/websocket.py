@@ -9,8 +9,8 @@ from urllib.parse import quote
 from gym.agents.base import Call
 from gym.agents.diagnosis import protocol_of
 from gym.agents.events import Fault, HungUp, Noted, Said, ToolCalled, ToolReturned, TurnEnded
-from gym.agents.http import text_variables, variables_header
 from gym.agents.sockets import SocketConnection
+from gym.agents.transport.sending import text_variables, variables_header
 from gym.common.fields import Name
 from gym.common.text import as_json, excerpt
 from gym.protocols.chat import shapes

@@ -8,7 +8,9 @@ from typing import Any
 from yarl import URL
 
 from gym.agents.events import Fault
-from gym.agents.http import bearer, fetch, json_object
+from gym.agents.transport.bodies import json_object
+from gym.agents.transport.sending import bearer
+from gym.agents.transport.vendor_api import fetch
 from gym.common.errors import GymError
 from gym.common.redaction import public_url, remember_url
 from gym.common.text import excerpt

@@ -15,7 +15,8 @@ from gym.agents.base import AgentSettings, Call, FromEnvironment
 from gym.agents.caller_id import from_number, to_number
 from gym.agents.diagnosis import foreign
 from gym.agents.events import AgentEvent, Fault, HungUp, Noted, Said, TurnEnded
-from gym.agents.http import HttpConnection, json_object, read_text, text_chunks
+from gym.agents.http import HttpConnection
+from gym.agents.transport.bodies import json_object, read_text, text_chunks
 from gym.agents.transport.streams import is_stream, read_events
 from gym.common.fields import JsonPath, Name
 from gym.protocols.chat import shapes

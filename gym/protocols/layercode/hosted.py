@@ -10,8 +10,9 @@ from yarl import URL
 from gym.agents.base import Call, FromEnvironment
 from gym.agents.diagnosis import foreign
 from gym.agents.events import Noted, Said, TurnEnded
-from gym.agents.http import Address, json_object, read_text, with_default_path, with_family
 from gym.agents.sockets import LAST_WORDS, SocketConnection
+from gym.agents.transport.addresses import Address, with_default_path, with_family
+from gym.agents.transport.bodies import json_object, read_text
 from gym.common import redaction
 from gym.common.fields import Name
 from gym.protocols.chat.shapes import pick, pick_text, reported

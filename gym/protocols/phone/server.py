@@ -15,7 +15,8 @@ from aiohttp import web
 from yarl import URL
 
 from gym.agents.events import Fault
-from gym.agents.http import fetch, with_family
+from gym.agents.transport.addresses import with_family
+from gym.agents.transport.vendor_api import fetch
 from gym.common.errors import GymError
 from gym.protocols.phone.settings import PhoneSettings
 from gym.protocols.twilio.call import signature

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, Field, model_validator
 from yarl import URL
 
 from gym.agents.base import FromEnvironment
-from gym.agents.http import Address
 from gym.agents.line import LineSettings
+from gym.agents.transport.addresses import Address
 from gym.common import redaction
 from gym.common.fields import Name, YesNo
 from gym.common.text import plural

@@ -8,8 +8,10 @@ from typing import Any, Literal
 from gym.agents.base import AgentSettings, Call, SettingsType
 from gym.agents.diagnosis import foreign
 from gym.agents.events import Fault, HungUp, Said
-from gym.agents.http import bearer, json_object, read_text, variables_header, with_default_path
 from gym.agents.sockets import SocketConnection
+from gym.agents.transport.addresses import with_default_path
+from gym.agents.transport.bodies import json_object, read_text
+from gym.agents.transport.sending import bearer, variables_header
 from gym.common import redaction
 from gym.common.fields import Name, YesNo
 from gym.common.text import as_json

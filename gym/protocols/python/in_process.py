@@ -9,9 +9,9 @@ from typing import Any
 
 from gym.agents.base import AgentSettings, Call, Connection
 from gym.agents.events import AgentEvent, Fault, Said, TurnEnded
-from gym.agents.http import BUSY_STATUSES
 from gym.agents.mocks import mockable
 from gym.agents.mocks.answering import ServedMocks, refuse_unknown_tools
+from gym.agents.transport.faults import BUSY_STATUSES
 from gym.common import user_code
 from gym.common.errors import GymError
 from gym.common.text import excerpt

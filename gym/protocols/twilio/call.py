@@ -15,8 +15,11 @@ from gym.agents.base import AgentSettings, Call, FromEnvironment
 from gym.agents.caller_id import from_number, to_number
 from gym.agents.diagnosis import foreign
 from gym.agents.events import Fault, HungUp, Said
-from gym.agents.http import Address, HttpConnection, json_object, read_text, text_variables, with_family
+from gym.agents.http import HttpConnection
 from gym.agents.sockets import SocketConnection
+from gym.agents.transport.addresses import Address, with_family
+from gym.agents.transport.bodies import json_object, read_text
+from gym.agents.transport.sending import text_variables
 from gym.common.fields import Name
 from gym.common.text import excerpt
 

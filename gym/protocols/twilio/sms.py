@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 from gym.agents.base import Call
 from gym.agents.events import Fault, Said, TurnEnded
-from gym.agents.http import text_variables
+from gym.agents.transport.sending import text_variables
 from gym.protocols.twilio.call import TwilioSettings, TwilioWebhook, new_sid, read_twiml, words_in, wrong_twiml
 
 _SEGMENT_CHARACTERS = 160

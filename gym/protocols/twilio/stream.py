@@ -7,9 +7,9 @@ from typing import Any
 
 from gym.agents.base import Call
 from gym.agents.events import Fault
-from gym.agents.http import json_object
 from gym.agents.line import AudioLine, LineSettings
 from gym.agents.sockets import LAST_WORDS
+from gym.agents.transport.bodies import json_object
 from gym.audio.pcm import FRAME, from_mulaw, to_mulaw
 from gym.common.text import as_json, excerpt
 from gym.protocols.twilio.call import TwilioCall, TwilioSettings, new_sid

@@ -1,0 +1,36 @@
+"""Reading what an agent sends: text of a bounded size, and the JSON in it."""
+
+import codecs
+import json
+from collections.abc import AsyncIterator
+from typing import Any
+
+import aiohttp
+
+from gym.agents.base import MAX_REPLY_BYTES
+from gym.agents.events import Fault
+
+
+async def text_chunks(response: aiohttp.ClientResponse) -> AsyncIterator[str]:
+    size = 0
+    try:
+        decoder = codecs.getincrementaldecoder(response.charset or "utf-8")()
+        async for chunk in response.content.iter_any():
+            if (size := size + len(chunk)) > MAX_REPLY_BYTES:
+                raise Fault("unreadable", f"The agent's answer went past the limit of {MAX_REPLY_BYTES:,} bytes.")
+            yield decoder.decode(chunk)
+        yield decoder.decode(b"", final=True)
+    except (UnicodeDecodeError, LookupError) as error:
+        raise Fault("unreadable", f"The agent's answer is not text ({error}).") from None
+
+
+async def read_text(response: aiohttp.ClientResponse) -> str:
+    return "".join([chunk async for chunk in text_chunks(response)]).removeprefix("\ufeff")
+
+
+def json_object(text: str | bytes) -> Any:
+    """The object or list that `text` spells, or None for any other text."""
+    try:
+        return json.loads(text) if isinstance(text, str) and text.lstrip().startswith(("{", "[")) else None
+    except (ValueError, RecursionError):
+        return None
