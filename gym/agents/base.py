@@ -105,6 +105,10 @@ class Call:
         """What the agent's own spans belong under just now; None with tracing off."""
         return tracing.agent_span(self.run_id, self.id, self.turns) if self.traced else None
 
+    @property
+    def agent_has_spoken(self) -> bool:
+        return any(turn.role == "agent" for turn in self.turns)
+
     def messages(self) -> list[dict[str, str]]:
         """The spoken history as chat messages, with one message per answer."""
         messages: list[dict[str, str]] = []

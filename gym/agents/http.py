@@ -9,7 +9,8 @@ from yarl import URL
 
 from gym.agents.base import Call, Connection, SettingsType
 from gym.agents.events import Fault
-from gym.agents.transport.addresses import checked_address, with_family
+from gym.agents.transport.addresses import checked_address, same_host_and_port, with_family
+from gym.agents.transport.dialling import CONNECT_TIMEOUT
 from gym.agents.transport.faults import STATUS_HINTS, network_fault, status_fault
 from gym.agents.transport.proxies import proxy
 from gym.common.redaction import public_url
@@ -18,18 +19,6 @@ from gym.tracing import context as tracing
 
 # Below the idle limit of common servers, so that a line is never sent on a connection as it closes.
 KEEP_ALIVE = 1.5
-CONNECT_TIMEOUT = 10
-
-
-async def _stay_on_host(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
-    """A websocket handshake follows redirects, and would take secret headers along."""
-    response = await send(request)
-    if 300 <= response.status < 400:
-        moved = request.url.join(URL(response.headers.get("Location", "")))
-        if (moved.host, moved.port) != (request.url.host, request.url.port):
-            response.close()
-            raise status_fault(response.status, response.headers, "", "")
-    return response
 
 
 class HttpConnection(Connection[SettingsType]):
@@ -46,7 +35,6 @@ class HttpConnection(Connection[SettingsType]):
             connector=aiohttp.TCPConnector(keepalive_timeout=KEEP_ALIVE),
             cookie_jar=aiohttp.CookieJar(unsafe=True),
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT),
-            middlewares=(_stay_on_host,),
         )
 
     def headers(self) -> dict[str, str]:
@@ -54,13 +42,17 @@ class HttpConnection(Connection[SettingsType]):
         return tracing.headers(self.call.span) | self.settings.headers
 
     def headers_for(self, url: str, extra: Mapping[str, str] | None = None) -> dict[str, str]:
-        """The user's headers may hold secrets, so they do not follow the agent's word to another host."""
-        configured = {URL(value).host for key, value in self.settings if key.endswith("url") and value}
-        own = self.headers() if URL(url).host in configured else {}
+        """The headers for a request to `url`. The user's may hold secrets, so they go only to hosts in the settings."""
+        configured_hosts = {URL(value).host for key, value in self.settings if key.endswith("url") and value}
+        own = self.headers() if URL(url).host in configured_hosts else {}
         return {**(extra or {}), **own}
 
     def reachable(self, named: str, family: Literal["http", "ws"], base: str | None = None) -> str:
-        """Where to find a URL that the agent names. One reached without TLS names a tunnel, or TLS that it lacks."""
+        """Where the gym can reach a URL that the agent names, which may be relative to `base` or the agent's own.
+
+        An agent that is reached without TLS often names its public tunnel, or TLS that it lacks. Then only the path and
+        query of the named URL are used.
+        """
         agent = with_family(URL(base or self.settings.url), family)
         try:
             url = agent.join(URL(checked_address(named) if "//" in named else named))
@@ -68,35 +60,35 @@ class HttpConnection(Connection[SettingsType]):
             url = None
         if not url or not named:
             raise Fault("unreadable", f"The agent named '{excerpt(public_url(named))}' where a URL belongs.")
-        if agent.scheme == family and not (url.scheme == family and url.host == agent.host):
+        names_itself = url.scheme == family and url.host == agent.host
+        if agent.scheme == family and not names_itself:
             url = agent.join(URL(url.raw_path_qs, encoded=True))
         return str(with_family(url, family))
 
     def status_fault(self, status: int, headers: Mapping[str, str], body: str = "") -> Fault:
-        hint = self.refusal_hint if status in (401, 403) else STATUS_HINTS.get(status, self.mismatch_hint)
+        """The fault for an answer that is no success, with this protocol's advice."""
         if status == 403 and "csrf" in body.lower():
             hint = "Exempt the route from CSRF protection."
+        elif status in (401, 403):
+            hint = self.refusal_hint
+        else:
+            hint = STATUS_HINTS.get(status, self.mismatch_hint)
         return status_fault(status, headers, body, hint)
 
     @asynccontextmanager
     async def post(
         self, url: str, headers: Mapping[str, str] | None = None, **body: Any
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        """A successful response. Every failure, while reading it too, is a Fault."""
-        headers = self.headers_for(url, headers)
+        """POST to `url`, and yield the successful response. Every failure, while reading it too, is a Fault."""
+        options = {"headers": self.headers_for(url, headers), "allow_redirects": False, "proxy": proxy(url), **body}
         try:
-            response = await self.session.post(url, headers=headers, allow_redirects=False, proxy=proxy(url), **body)
-            moved = response.url.join(URL(response.headers.get("Location", "")))
-            if response.status in (307, 308) and moved.origin() == response.url.origin():
+            response = await self.session.post(url, **options)
+            if moved := _moved_within_origin(response, URL(url)):
                 response.release()
-                moved = moved.with_user(URL(url).user).with_password(URL(url).password) if URL(url).user else moved
-                response = await self.session.post(
-                    moved, headers=headers, allow_redirects=False, proxy=proxy(url), **body
-                )
+                response = await self.session.post(moved, **options)
             async with response:
                 if response.status >= 300:
-                    sample = (await response.content.read(2000)).decode(errors="replace")
-                    raise self.status_fault(response.status, response.headers, sample)
+                    raise self.status_fault(response.status, response.headers, await _body_to_show(response))
                 yield response
         except (aiohttp.ClientError, OSError) as error:
             raise network_fault(error, url) from error
@@ -104,3 +96,24 @@ class HttpConnection(Connection[SettingsType]):
     async def close(self) -> None:
         await super().close()
         await self.session.close()
+
+
+def _location(response: aiohttp.ClientResponse) -> URL:
+    return response.url.join(URL(response.headers.get("Location", "")))
+
+
+def _moved_within_origin(response: aiohttp.ClientResponse, asked: URL) -> URL | None:
+    """Where a 307 or 308 to the same origin says to send the request again, with the user and password of `asked`."""
+    if response.status not in (307, 308):
+        return None
+    moved = _location(response)
+    if not same_host_and_port(moved, response.url) or moved.origin() != response.url.origin():
+        return None
+    return moved.with_user(asked.user).with_password(asked.password) if asked.user else moved
+
+
+async def _body_to_show(response: aiohttp.ClientResponse) -> str:
+    """The start of a failed answer's body. A redirect to another server needs none to explain it."""
+    if response.status < 400 and not same_host_and_port(_location(response), response.url):
+        return ""
+    return (await response.content.read(2000)).decode(errors="replace")

@@ -43,11 +43,18 @@ def test_a_program_that_a_test_starts(vendor, program):
     assert "tried to reach localhost" in subprocess.run(command, env=narrowed, capture_output=True, text=True).stderr
 
 
-def test_the_gym_as_a_command(project, vendor):
+@pytest.mark.parametrize("scheme", ["http", "ws"])
+def test_the_gym_in_this_process_is_stopped_before_it_looks_a_name_up(project, vendor, monkeypatch, scheme):
+    monkeypatch.setattr(fence, "ALLOWED", re.compile("nothing"))
+    run = project.run([{"messages": ["Hi"]}], vendor.replace("http", scheme))
+    assert "A test tried to reach localhost" in run.conversations[0].reason
+
+
+@pytest.mark.parametrize("scheme", ["http", "ws"])
+def test_the_gym_as_a_command(project, vendor, scheme):
     suite = project.write("suite.yaml", [{"messages": ["Hi"]}])
-    assert (
-        "A test tried to reach" in project.cli("run", suite, "--agent", vendor, GYM_TEST_ALLOWED_HOSTS="nothing").stdout
-    )
+    result = project.cli("run", suite, "--agent", vendor.replace("http", scheme), GYM_TEST_ALLOWED_HOSTS="nothing")
+    assert "A test tried to reach" in result.stdout
 
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")

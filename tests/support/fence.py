@@ -11,12 +11,14 @@ import sys
 from pathlib import Path
 
 import aiohttp
+import uvloop
 
 from support.fenced.sitecustomize import guard
 
 # Names under .invalid never resolve, and tests of that error use them.
 ALLOWED = re.compile(rf"localhost|127\.[\d.]+|0\.0\.0\.0|::1?|.*\.invalid|{re.escape(socket.gethostname())}")
 _RESOLVE = aiohttp.TCPConnector._resolve_host
+_LOOK_UP = uvloop.Loop.getaddrinfo
 _FOR_CHILDREN = Path(__file__).with_name("fenced")
 
 # Bound but not listening, so the port is ours and refuses.
@@ -30,14 +32,20 @@ def python_path(*folders):
     return os.pathsep.join(map(str, (_FOR_CHILDREN, *filter(None, folders))))
 
 
-async def _resolve(connector, host, *arguments, **options):
-    """uvloop looks names up in native code, where the audit hook would see only the connection that follows."""
-    assert ALLOWED.fullmatch(host), f"A test tried to reach {host}"
-    return await _RESOLVE(connector, host, *arguments, **options)
+def _fenced(look_up):
+    """Fence a method that takes a host. uvloop looks names up in native code, which the audit hook cannot see."""
+
+    async def fenced(self, host, *arguments, **options):
+        name = host.decode() if isinstance(host, bytes) else host
+        assert not name or ALLOWED.fullmatch(name), f"A test tried to reach {name}"
+        return await look_up(self, host, *arguments, **options)
+
+    return fenced
 
 
 def put_up(monkeypatch):
-    monkeypatch.setattr(aiohttp.TCPConnector, "_resolve_host", _resolve)
+    monkeypatch.setattr(aiohttp.TCPConnector, "_resolve_host", _fenced(_RESOLVE))
+    monkeypatch.setattr(uvloop.Loop, "getaddrinfo", _fenced(_LOOK_UP))
     monkeypatch.setenv("GYM_TEST_ALLOWED_HOSTS", ALLOWED.pattern)
     monkeypatch.setenv("PYTHONPATH", python_path(os.environ.get("PYTHONPATH")))
     monkeypatch.setenv("NODE_OPTIONS", f"--require {json.dumps(str(_FOR_CHILDREN / 'node.cjs'), ensure_ascii=False)}")

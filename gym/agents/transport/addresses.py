@@ -1,5 +1,6 @@
-"""The URLs of agents: checking one, and deriving one from another."""
+"""The URLs of agents: checking one, comparing two, and deriving one from another."""
 
+import base64
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator
@@ -10,7 +11,9 @@ from gym.common.redaction import remember_url
 
 
 def checked_address(text: str) -> str:
-    if (url := URL(text)).scheme not in ("http", "https", "ws", "wss") or not url.host:
+    """`text`, if it is a whole HTTP or websocket URL. Any secret in it is hidden from now on."""
+    url = URL(text)
+    if url.scheme not in ("http", "https", "ws", "wss") or not url.host:
         raise ValueError("must be a whole URL, with its scheme and host.")
     remember_url(text)
     return text
@@ -19,10 +22,28 @@ def checked_address(text: str) -> str:
 Address = Annotated[Name, AfterValidator(checked_address)]
 
 
+def uses_tls(url: URL) -> bool:
+    return url.scheme in ("https", "wss")
+
+
+def same_host_and_port(first: URL, second: URL) -> bool:
+    return (first.host, first.port) == (second.host, second.port)
+
+
+def basic_credentials(url: URL) -> str | None:
+    """The URL's user and password as the value of an Authorization header, encoded as aiohttp does it."""
+    if url.user is None and url.password is None:
+        return None
+    pair = f"{url.user or ''}:{url.password or ''}"
+    return f"Basic {base64.b64encode(pair.encode('latin-1')).decode()}"
+
+
 def with_family(url: URL, family: Literal["http", "ws"]) -> URL:
     """The same address for requests or for websockets, with TLS if it had it."""
-    return url.with_scheme(f"{family}s" if url.scheme in ("https", "wss") else family)
+    return url.with_scheme(f"{family}s" if uses_tls(url) else family)
 
 
 def with_default_path(url: str, path: str) -> str:
-    return str(URL(url).with_path(path, keep_query=True)) if URL(url).path == "/" else url
+    """`url`, with `path` if it has none of its own."""
+    parsed = URL(url)
+    return str(parsed.with_path(path, keep_query=True)) if parsed.path == "/" else url
