@@ -19,6 +19,9 @@ from gym.transcript import Transcript, Turn
 
 MAX_REPLY_BYTES = 4_000_000
 
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+CONTROL_IN_HEADER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+
 
 @dataclass(frozen=True)
 class FromEnvironment:
@@ -41,10 +44,10 @@ class AgentSettings(Section):
     concurrency: Count | None = None
 
     ready_line: ClassVar[str | None] = None
-    """What a started agent prints once it takes calls, if it does not listen on the URL's port."""
+    """What a started agent prints once it is ready, if it does not listen on the URL's port."""
 
     billed: ClassVar[bool] = False
-    """Whether calls cost money, so that a suite file cannot raise their concurrency."""
+    """Whether conversations cost money, so that a suite file cannot raise their concurrency."""
 
     @classmethod
     def environment_variables(cls) -> dict[str, str]:
@@ -66,7 +69,7 @@ class AgentSettings(Section):
         return filled
 
     def announcement(self, conversations: int, concurrency: int) -> str | None:
-        """What the user must be told before the first call."""
+        """What the user must be told before the first conversation."""
         return None
 
     def start_environment(self) -> dict[str, str]:
@@ -77,9 +80,7 @@ class AgentSettings(Section):
     @classmethod
     def _sendable(cls, headers: dict[str, str]) -> dict[str, str]:
         for name, value in headers.items():
-            if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or re.search(
-                r"[\x00-\x08\x0a-\x1f\x7f]", value
-            ):
+            if not _HEADER_NAME.fullmatch(name) or CONTROL_IN_HEADER.search(value):
                 raise ValueError(f"'{name}' is not a header name, or its value holds a line break.")
         return headers
 
@@ -165,6 +166,7 @@ class Connection(ABC, Generic[SettingsType]):
         """Send the caller's line and return without waiting for the answer."""
 
     async def press(self, digits: str) -> None:
+        """Send key presses, and return without waiting for the answer."""
         raise Fault("gym_error", "This connection cannot carry key presses.")
 
     async def interrupt(self, heard: str) -> None:
@@ -176,7 +178,7 @@ class Connection(ABC, Generic[SettingsType]):
         return None
 
     async def hang_up(self) -> None:
-        """End the call politely, and listen briefly for late events. It may be cancelled."""
+        """End the conversation politely, and listen briefly for late events. It may be cancelled."""
 
     async def close(self) -> None:
         """Release everything, at once. Always called, also after a failed `open`."""
@@ -187,17 +189,21 @@ class Connection(ABC, Generic[SettingsType]):
         return {}
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        """Run `work` until it ends or the connection closes. What it raises ends the call."""
+        """Run `work` until it ends or the connection closes. What it raises ends the conversation."""
         with tracing.current(self.call.span):
             task = asyncio.create_task(work)
         self._tasks.add(task)
-        task.add_done_callback(self._report)
+        task.add_done_callback(self._report_failure)
 
     async def cancel_tasks(self) -> None:
+        """Cancel what was spawned, and wait briefly for it to end."""
         if running := [task for task in self._tasks if task.cancel()]:
             await asyncio.wait(running, timeout=0.5)
 
-    def _report(self, task: asyncio.Task[None]) -> None:
+    def _report_failure(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
-        if not task.cancelled() and (error := task.exception()):
-            self.emit(error if isinstance(error, Fault) else Fault("gym_error", f"The gym failed: {describe(error)}"))
+        error = None if task.cancelled() else task.exception()
+        if isinstance(error, Fault):
+            self.emit(error)
+        elif error:
+            self.emit(Fault("gym_error", f"The gym failed: {describe(error)}"))

@@ -1,4 +1,4 @@
-"""The log lines of one call, in a process that may hold many."""
+"""The log lines of one conversation, in a process that may hold many."""
 
 import logging
 from collections import deque
@@ -34,7 +34,7 @@ class CallLog(logging.Handler):
             self.handleError(record)
 
     def add(self, line: str) -> None:
-        """Past the limit the oldest lines go, since a call's trouble is usually at its end."""
+        """Keep a line. Past the limit the oldest go, since a conversation's trouble is usually at its end."""
         self._lines.append(line.rstrip("\n"))
         self._size += len(self._lines[-1])
         while self._size > MAX_CHARACTERS:

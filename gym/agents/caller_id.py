@@ -1,4 +1,4 @@
-"""The phone numbers of a simulated call."""
+"""The phone numbers of a conversation, for a protocol that names them."""
 
 import zlib
 
@@ -10,9 +10,8 @@ _AGENT_NUMBER = "+15550000000"
 
 def from_number(call: Call) -> str:
     """The scenario's `from_number` variable, else a number of this conversation's own."""
-    return str(
-        call.scenario.variables.get("from_number") or f"+1555{2_000_000 + zlib.crc32(call.id.encode()) % 8_000_000}"
-    )
+    own_number = f"+1555{2_000_000 + zlib.crc32(call.id.encode()) % 8_000_000}"
+    return str(call.scenario.variables.get("from_number") or own_number)
 
 
 def to_number(call: Call) -> str:

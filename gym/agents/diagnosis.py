@@ -7,6 +7,7 @@ from gym.common.text import as_json, excerpt
 
 
 def protocol_of(data: Any) -> str | None:
+    """The protocol that a JSON message plainly belongs to, if any."""
     if not isinstance(data, dict):
         return None
     kind = str(data.get("type"))
@@ -22,7 +23,7 @@ def protocol_of(data: Any) -> str | None:
 
 
 def foreign(message: Any, expected: str) -> Fault:
-    """The agent sent `message`, which is no part of the `expected` protocol."""
+    """The fault for a `message` that is no part of the `expected` protocol."""
     if isinstance(message, bytes):
         shown = f"{len(message)} bytes of binary data"
     else:

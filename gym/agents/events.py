@@ -37,7 +37,7 @@ class Heard:
 
 @dataclass(frozen=True, slots=True)
 class CallerFinished:
-    """A spoken line takes time, and the agent's own time starts when it is over."""
+    """The caller's spoken line is over, so the agent's time to answer starts."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,23 +56,23 @@ class ToolReturned:
 
 @dataclass(frozen=True, slots=True)
 class Noted:
-    """Data about the call, merged into the transcript's metadata."""
+    """Data about the conversation, merged into the transcript's metadata."""
 
     metadata: dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
 class TurnEnded:
-    pass
+    """The agent marked the end of its answer."""
 
 
 @dataclass(frozen=True, slots=True)
 class HungUp:
-    pass
+    """The agent chose to end the conversation."""
 
 
 class Fault(Exception):
-    """The call cannot go on. Raise it, or emit it. `detail` is a sentence that names the likely cause."""
+    """The conversation cannot go on. Raise it, or emit it. `detail` is a sentence that names the likely cause."""
 
     def __init__(self, kind: EndKind, detail: str, retry_after: float | None = None) -> None:
         super().__init__(detail)

@@ -8,6 +8,7 @@ class History:
         self.entries: list[dict[str, Any]] = []
         self._agent_role = agent_role
         self._answer: list[dict[str, Any]] = []
+        """The entries of the answer in progress. A tool call in the middle makes it more than one."""
 
     def caller_said(self, text: str) -> None:
         self.entries.append({"role": "user", "content": text})
@@ -21,6 +22,7 @@ class History:
             self.entries.append(self._answer[-1])
 
     def cut(self, heard: str) -> None:
+        """Shorten the answer in progress to what the caller heard of it."""
         left = len(heard)
         for entry in self._answer:
             entry["content"] = entry["content"][:left]

@@ -1,4 +1,4 @@
-"""The interface of an audio line. gym/agents/voiced.py turns any such line into an ordinary connection."""
+"""The interface of an audio line. gym/agents/voice/voiced.py turns any such line into an ordinary connection."""
 
 from abc import abstractmethod
 from collections.abc import Callable

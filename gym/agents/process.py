@@ -20,13 +20,14 @@ from gym.common.errors import GymError
 from gym.common.redaction import scrub
 
 GRACE = 1
+"""Seconds that the agent has to end by itself before it is killed."""
 # The watcher kills the process group when our end of the pipe closes, which covers even `kill -9` of the gym.
 _WATCHED = 'exec 3<&0 </dev/null; (trap "" TERM; read _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec sh -c "$1" 3<&-'
 
 
 @asynccontextmanager
 async def started(settings: AgentSettings, environment: Mapping[str, str], log: Path) -> AsyncIterator[None]:
-    """Run `settings.start` for the length of the block. Enter once the agent takes calls."""
+    """Run `settings.start` for the length of the block. Enter once the agent is ready."""
     assert settings.start
     url = URL(settings.url)
     address = (url.host, url.port) if not settings.ready_line and url.host and url.port else None
@@ -37,19 +38,29 @@ async def started(settings: AgentSettings, environment: Mapping[str, str], log: 
         )
     process = _Process(settings, environment, log)
     try:
-        deadline = time.monotonic() + settings.start_timeout
-        sign = f"listen on port {url.port}" if address else f"print '{settings.ready_line}'"
-        while not (await _accepts(*address) if address else process.ready):
-            if code := process.child.poll():
-                raise process.failure(f"exited with code {code} and did not {sign}")
-            if code == 0 and not process.reader.is_alive():
-                raise process.failure(f"ended and did not {sign}")
-            if time.monotonic() > deadline:
-                raise process.failure(f"did not {sign} within {settings.start_timeout:g} s")
-            await asyncio.sleep(0.02)
+        await _wait_until_ready(process, settings, address)
         yield
     finally:
         process.stop()
+
+
+async def _wait_until_ready(process: "_Process", settings: AgentSettings, address: tuple[str, int] | None) -> None:
+    """Wait for `address` to accept connections or, with none, for the protocol's ready line. Raises GymError."""
+    deadline = time.monotonic() + settings.start_timeout
+    sign = f"listen on port {address[1]}" if address else f"print '{settings.ready_line}'"
+    while True:
+        ready = await _accepts(*address) if address else process.ready
+        if ready:
+            return
+        code = process.child.poll()
+        if code:
+            raise process.failure(f"exited with code {code} and did not {sign}")
+        # A command may end well and leave the agent running in the background, still writing to the log.
+        if code == 0 and not process.reader.is_alive():
+            raise process.failure(f"ended and did not {sign}")
+        if time.monotonic() > deadline:
+            raise process.failure(f"did not {sign} within {settings.start_timeout:g} s")
+        await asyncio.sleep(0.02)
 
 
 async def _accepts(host: str, port: int) -> bool:
@@ -86,7 +97,8 @@ class _Process:
         with output, self.log.open("ab", buffering=0) as log:
             for raw in output:
                 line = scrub(raw.decode(errors="replace"))
-                self.ready = self.ready or self._ready_line in line
+                if self._ready_line in line:
+                    self.ready = True
                 self.last_lines.append(line.rstrip())
                 # A full disk must not block the agent on its own output.
                 with suppress(OSError):
@@ -115,13 +127,15 @@ class _Process:
         self.reader.join(0.2)
 
     def _family(self) -> list[psutil.Process]:
-        """Descendants, which may have left the process group, and the group, which may have lost its parent."""
+        """The command's descendants and its process group. Either may hold a process that the other has lost."""
         family = []
         if self.child.poll() is None:
             with suppress(psutil.Error):
                 root = psutil.Process(self.child.pid)
                 family = [root, *root.children(recursive=True)]
-        for pid in psutil.pids() if os.name == "posix" else ():
+        if os.name != "posix":
+            return family
+        for pid in psutil.pids():
             with suppress(psutil.Error, OSError):
                 if os.getpgid(pid) == self.child.pid and (member := psutil.Process(pid)) not in family:
                     family.append(member)

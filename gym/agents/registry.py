@@ -77,24 +77,35 @@ class Agent:
 
 
 def choose_agent(settings: Settings, wanted: str | None, overrides: dict[str, Any]) -> Agent:
-    """`wanted` is a URL or a name from gym.yaml; `overrides` are settings given as flags."""
+    """The agent to test. `wanted` is a URL or a name from gym.yaml; `overrides` are settings given as flags."""
     named = settings.file.agents
-    wanted = wanted or settings.override("agent") or ("default" if "default" in named else None)
-    if not wanted:
-        ways = f"--agent {' or '.join(named)}" if named else "--agent URL, GYM_AGENT, or a gym.yaml here (`gym init`)"
-        raise GymError(f"Say which agent to test: {ways}.")
-    at: Location = ()
-    document, entry = Document("--agent"), {"url": wanted}
+    wanted = wanted or _default_agent(settings)
     if wanted in named:
-        document, at = settings.document, ("agents", wanted)
-        entry = settings.expand(named[wanted] if isinstance(named[wanted], dict) else {"url": named[wanted]}, at)
-    elif ":" not in wanted and "/" not in wanted:
+        document = settings.document
+        at: Location = ("agents", wanted)
+        written = named[wanted]
+        entry = settings.expand(written if isinstance(written, dict) else {"url": written}, at)
+    elif ":" in wanted or "/" in wanted:
+        document = Document("--agent")
+        at = ()
+        entry = {"url": wanted}
+    else:
         hint = nearest(wanted, named) or f" gym.yaml names: {', '.join(named) or 'none'}."
         raise GymError(f"--agent '{wanted}' is neither a URL nor a name in gym.yaml.{hint}")
     entry |= {key: value for key, value in overrides.items() if value is not None}
     # Another package's protocol may read variables of its own as it loads.
     with settings.environment.exported():
         return _build(entry, settings.environment, document, at, wanted if at else None)
+
+
+def _default_agent(settings: Settings) -> str:
+    named = settings.file.agents
+    if from_environment := settings.override("agent"):
+        return from_environment
+    if "default" in named:
+        return "default"
+    ways = f"--agent {' or '.join(named)}" if named else "--agent URL, GYM_AGENT, or a gym.yaml here (`gym init`)"
+    raise GymError(f"Say which agent to test: {ways}.")
 
 
 def check_agents(settings: Settings) -> None:
@@ -105,12 +116,12 @@ def check_agents(settings: Settings) -> None:
         protocol, _ = _protocol_of(entry)
         references = [table[protocol] for table in (PROTOCOLS, VOICE_PROTOCOLS) if protocol in table]
         try:
-            classes = [pkgutil.resolve_name(it) for it in references or [_added_protocol(protocol)]]
+            classes = [pkgutil.resolve_name(reference) for reference in references or [_added_protocol(protocol)]]
         except GymError as error:
             if not references:
                 settings.document.complain(("agents", name, "protocol"), str(error))
             continue  # Otherwise it needs an extra that is not installed here.
-        known = {"voice", *VOICE_KEYS}.union(*(it.Settings.model_fields for it in classes))
+        known = {"voice", *VOICE_KEYS}.union(*(connection.Settings.model_fields for connection in classes))
         for key in entry.keys() - known:
             settings.document.complain(("agents", name, key), f"unknown key for {protocol}.{nearest(key, known)}")
     settings.document.raise_problems()
@@ -120,15 +131,20 @@ def _protocol_of(entry: dict[str, Any]) -> tuple[str, bool]:
     """The protocol, and whether audio is asked for."""
     voice = str(entry.get("voice")).lower() in ("true", "yes")
     defaults = DEFAULT_PROTOCOLS | DEFAULT_VOICE_PROTOCOLS if voice else DEFAULT_PROTOCOLS
-    scheme = str(entry.get("url")).partition(":")[0].lower()
+    scheme = _scheme_of(str(entry.get("url")))
     return str(entry.get("protocol") or defaults.get(scheme, "webhook")), voice
+
+
+def _scheme_of(url: str) -> str:
+    return url.partition(":")[0].lower()
 
 
 def _build(
     entry: dict[str, Any], environment: Environment, document: Document, at: Location, name: str | None
 ) -> Agent:
+    """The agent that `entry` describes, with its settings checked and its secrets hidden from now on."""
     url = str(entry.get("url", ""))
-    scheme = url.partition(":")[0].lower()
+    scheme = _scheme_of(url)
     protocol, voice = _protocol_of(entry)
     if str(entry.pop("voice", "no")).lower() not in ("true", "yes", "false", "no"):
         document.complain((*at, "voice"), "expected true or false.")
@@ -138,27 +154,37 @@ def _build(
     checked = validate(connection.Settings, connection.Settings.with_environment(entry, environment), document, at)
     document.raise_problems()
     assert checked
-    shown = redaction.public_url(url)
     if scheme not in connection.schemes:
         schemes = connection.schemes if entry.get("protocol") else tuple(DEFAULT_PROTOCOLS)
         where = f"{document.name}:{document.line_of((*at, 'url'))}: " if at else ""
-        likely = f" Did you mean http://{shown}?" if "http" in schemes and re.match(r"[\w.-]+(:\d+)?(/|$)", url) else ""
-        listed = " or ".join(f"{scheme}:" for scheme in schemes)
-        raise GymError(f"{where}The agent's address '{shown}' must start with {listed}.{likely}")
-    if re.fullmatch("(http|ws)s?", scheme):
-        try:
-            parts = urlsplit(url)
-            if not parts.hostname or parts.port == 0 or " " in parts.netloc:
-                raise ValueError("it has no host")
-        except ValueError as error:
-            raise GymError(f"The agent's address '{shown}' is not a URL: {error}.") from None
+        raise GymError(where + _wrong_scheme(url, schemes))
+    if scheme in ("http", "https", "ws", "wss"):
+        _check_host(url)
         redaction.remember_url(url)
     redaction.remember_headers(checked.headers)
     redaction.remember(getattr(checked, "secret", None) or "")
     return Agent(protocol, connection, checked, name)
 
 
+def _wrong_scheme(url: str, schemes: tuple[str, ...]) -> str:
+    shown = redaction.public_url(url)
+    starts_with_host = re.match(r"[\w.-]+(:\d+)?(/|$)", url)
+    likely = f" Did you mean http://{shown}?" if "http" in schemes and starts_with_host else ""
+    listed = " or ".join(f"{scheme}:" for scheme in schemes)
+    return f"The agent's address '{shown}' must start with {listed}.{likely}"
+
+
+def _check_host(url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        if not parts.hostname or parts.port == 0 or " " in parts.netloc:
+            raise ValueError("it has no host")
+    except ValueError as error:
+        raise GymError(f"The agent's address '{redaction.public_url(url)}' is not a URL: {error}.") from None
+
+
 def connection_class(protocol: str, voice: bool = False) -> type[Connection[Any]]:
+    """Import the class that speaks `protocol`. An audio line comes wrapped as an ordinary connection."""
     reference = (PROTOCOLS | VOICE_PROTOCOLS if voice else PROTOCOLS).get(protocol)
     connection: type[Connection[Any]] = pkgutil.resolve_name(reference or _added_protocol(protocol))
     if issubclass(connection, AudioLine):
@@ -172,6 +198,7 @@ def connection_class(protocol: str, voice: bool = False) -> type[Connection[Any]
 
 
 def _added_protocol(protocol: str) -> str:
+    """Where to import a protocol that another package adds."""
     from importlib.metadata import entry_points
 
     added = {point.name: point.value for point in entry_points(group=ENTRY_POINTS)}

@@ -29,7 +29,8 @@ class Pcm(AudioLine[PcmSettings], SocketConnection[PcmSettings]):
     def __init__(self, settings: PcmSettings, call: Call) -> None:
         super().__init__(settings, call)
         self._complaint: Fault | None = None
-        self._utterance = ""
+        """The agent's last report that it could not use what it was sent."""
+        self._utterance_id = ""
 
     @classmethod
     def sample_rate(cls, settings: PcmSettings) -> int:
@@ -42,11 +43,17 @@ class Pcm(AudioLine[PcmSettings], SocketConnection[PcmSettings]):
         await self.send(frame)
 
     async def caller_speaks(self, speaking: bool) -> None:
-        if self.settings.speech_events:
-            self._utterance = str(uuid.uuid4()) if speaking else self._utterance
-            kind = "speech.started" if speaking else "speech.completed"
-            stamp = {"id": str(uuid.uuid4()), "ts_ms": round(time.time() * 1000)}
-            await self.send({"type": kind, **stamp, "data": {"utterance_id": self._utterance}})
+        if not self.settings.speech_events:
+            return
+        if speaking:
+            self._utterance_id = str(uuid.uuid4())
+        event = {
+            "type": "speech.started" if speaking else "speech.completed",
+            "id": str(uuid.uuid4()),
+            "ts_ms": round(time.time() * 1000),
+            "data": {"utterance_id": self._utterance_id},
+        }
+        await self.send(event)
 
     def why_silent(self) -> Fault | None:
         return self._complaint or super().why_silent()

@@ -42,8 +42,10 @@ class Retell(SocketConnection[RetellSettings]):
         self._config: Any = None
         self._response_id = 0
         self._answering = True
+        """Whether the answer to the last request, or the greeting, is still to be completed."""
         self._between_messages = True
-        self._ending = False
+        self._will_hang_up = False
+        """Whether the agent has asked to end or transfer the conversation once this message is complete."""
 
     async def open(self) -> None:
         url = URL(self.settings.url)
@@ -64,7 +66,8 @@ class Retell(SocketConnection[RetellSettings]):
 
     async def _ask(self, kind: str) -> None:
         self._response_id += 1
-        self._answering, self._ending = True, False
+        self._answering = True
+        self._will_hang_up = False
         entries = [entry | {"words": []} if entry["role"] in _SPEAKERS else entry for entry in self._history.entries]
         request = {"interaction_type": kind, "response_id": self._response_id}
         request["transcript"] = [entry for entry in entries if entry["role"] in _SPEAKERS]
@@ -80,9 +83,9 @@ class Retell(SocketConnection[RetellSettings]):
             case "response":
                 # A newer request abandons an older answer, whose pieces may still come.
                 if data.get("response_id") == self._response_id:
-                    self._speak(data, asked=True)
+                    self._read_speech(data, asked=True)
             case "agent_interrupt":
-                self._speak(data, asked=False)
+                self._read_speech(data, asked=False)
             case "tool_call_invocation":
                 self._keep_tool_entry(data)
                 self.emit(
@@ -97,13 +100,15 @@ class Retell(SocketConnection[RetellSettings]):
                 self.not_understood(data or frame)
 
     def _keep_tool_entry(self, data: dict[str, Any]) -> None:
+        """Put a tool frame in the history, where its `response_type` is called `role`."""
         self._history.entries.append({"role" if key == "response_type" else key: value for key, value in data.items()})
 
     def _configure(self, config: Any) -> None:
-        first, self._config = self._config is None, config
+        is_first = self._config is None
+        self._config = config
         if pick("call_details", config):
             self.spawn(self.send({"interaction_type": "call_details", "call": self._details()}))
-        if first and pick("auto_reconnect", config):
+        if is_first and pick("auto_reconnect", config):
             self.spawn(self._ping())
 
     def _details(self) -> dict[str, Any]:
@@ -119,20 +124,29 @@ class Retell(SocketConnection[RetellSettings]):
             "retell_llm_dynamic_variables": text_variables(self.call),
         }
 
-    def _speak(self, data: dict[str, Any], asked: bool) -> None:
-        complete = bool(data.get("content_complete"))
-        piece = pick_text("content", data) or ""
+    def _read_speech(self, data: dict[str, Any], asked: bool) -> None:
+        """Read a piece of a message. `asked` says that it answers a request, and is not the agent's own idea."""
+        self._add_words(pick_text("content", data) or "")
+        transfer_number = data.get("transfer_number")
+        if transfer_number:
+            self.emit(Noted({"transfer_number": transfer_number}))
+        if transfer_number or data.get("end_call"):
+            self._will_hang_up = True
+        if data.get("content_complete"):
+            self._end_message(asked)
+
+    def _add_words(self, piece: str) -> None:
         if piece and self._between_messages:
             piece = f" {piece.lstrip()}"
-        self._between_messages = complete or (self._between_messages and not piece)
+            self._between_messages = False
         self._history.agent_said(piece)
         self.emit(Said(piece, delta=True))
-        if data.get("transfer_number"):
-            self.emit(Noted({"transfer_number": data["transfer_number"]}))
-        self._ending = self._ending or bool(data.get("end_call") or data.get("transfer_number"))
-        if complete and self._ending:
+
+    def _end_message(self, asked: bool) -> None:
+        self._between_messages = True
+        if self._will_hang_up:
             self.emit(HungUp())
-        elif complete and (asked or not self._answering):
+        elif asked or not self._answering:
             self._answering = False
             self.emit(TurnEnded())
             if not self._caller_is_silent():
@@ -142,6 +156,7 @@ class Retell(SocketConnection[RetellSettings]):
         return next((turn.action for turn in reversed(self.call.turns) if turn.role == "caller"), None) == "wait"
 
     async def _remind(self, answered: int) -> None:
+        """Ask for a reminder, if the caller stays silent after the answer to request number `answered`."""
         await asyncio.sleep(self.settings.reminder_after)
         # A caller whose model is slow to think of a line is not a silent one.
         if self._response_id == answered and self._caller_is_silent():

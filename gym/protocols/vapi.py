@@ -38,7 +38,9 @@ class Vapi(OpenAIChat[VapiSettings]):
         super().__init__(settings, call)
         self._history = History("assistant")
         self._requested: list[ToolCalled] = []
-        self._pass_on, self.emit = self.emit, self._take
+        """The tool calls that the answer in progress asks Vapi to run."""
+        self._pass_on = self.emit
+        self.emit = self._intercept
         if settings.greeting:
             self.greets = "yes"
 
@@ -65,25 +67,28 @@ class Vapi(OpenAIChat[VapiSettings]):
     def body(self, text: str) -> Any:
         if self.settings.request:
             return super().body(text)
-        return super().body(text) | self._details() | ({"tools": self.settings.tools} if self.settings.tools else {})
+        body = super().body(text) | self._details()
+        if self.settings.tools:
+            body["tools"] = self.settings.tools
+        return body
 
     def _details(self) -> dict[str, Any]:
         customer = {"number": from_number(self.call)}
-        call: dict[str, Any] = {
+        call = {
             "id": self.call.id,
             "type": "inboundPhoneCall",
             "status": "in-progress",
             "customer": customer,
+            "assistantOverrides": {"variableValues": self.call.scenario.variables},
         }
-        call["assistantOverrides"] = {"variableValues": self.call.scenario.variables}
         return {"call": call, "customer": customer, "phoneNumber": {"number": to_number(self.call)}}
 
     def read_chunk(self, data: Any) -> Iterator[AgentEvent]:
         yield from super().read_chunk(data)
         yield from tool_events(pick("function_call", data))
 
-    def _take(self, event: AgentEvent) -> None:
-        """Here a tool call in an answer is a request to Vapi, whose result is still to come."""
+    def _intercept(self, event: AgentEvent) -> None:
+        """Note each event, and pass it on. A tool call is a request to Vapi, so its result comes from `_run_tools`."""
         if isinstance(event, Said):
             self._history.agent_said(event.text)
         if isinstance(event, ToolCalled):
@@ -105,7 +110,11 @@ class Vapi(OpenAIChat[VapiSettings]):
         raise Fault("crashed", f"The agent asked for tools {MAX_TOOL_ROUNDS} times in a row, and never answered.")
 
     async def _run_tools(self, requested: list[ToolCalled]) -> None:
-        results = {call.id: mocked for call in requested if (mocked := await self._ask_mocks(call))}
+        """Get each call's result from the mocks or the tool server, and add both to the history."""
+        results = {}
+        for call in requested:
+            if mocked := await self._ask_mocks(call):
+                results[call.id] = mocked
         if real := [call for call in requested if call.id not in results]:
             results |= await self._ask_tool_server(real)
         calls = [_tool_call(call, as_json(call.args or {})) for call in requested]

@@ -1,10 +1,11 @@
-"""A scenario's mock tools: which answer a call gets, and recording each call once."""
+"""A scenario's mock tools: which answer a tool call gets, and putting each call in the transcript once."""
 
 import asyncio
 import copy
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 from gym.agents.events import AgentEvent, Fault, ToolCalled, ToolReturned
@@ -25,12 +26,12 @@ class MockResult:
 def unknown_tools(scenario: Scenario, tools: Collection[str], advice: str = "") -> list[str]:
     """A sentence for each mock that matches no tool. Left alone, a misspelt one would let the real tool run."""
     listed = f" It has: {excerpt(', '.join(sorted(tools)))}." if tools else ""
-    return [
-        f"Scenario {scenario.id} mocks '{name}', but the agent has no such tool."
-        + (nearest(name, tools) or listed + advice)
-        for name in scenario.mocks
-        if name not in tools
-    ]
+    problems = []
+    for name in scenario.mocks:
+        if name not in tools:
+            hint = nearest(name, tools) or listed + advice
+            problems.append(f"Scenario {scenario.id} mocks '{name}', but the agent has no such tool.{hint}")
+    return problems
 
 
 def refuse_unknown_tools(scenarios: Sequence[Scenario], tools: Collection[str], advice: str = "") -> None:
@@ -44,23 +45,25 @@ class Mocks:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
         self.fault: Fault | None = None
-        """Set once the mocks did not fit. Either the agent or the suite is wrong, so the call ends undecided."""
-        self._given: Counter[tuple[str, int]] = Counter()
+        """Set once the mocks did not fit. Either the agent or the suite is wrong, so the verdict is inconclusive."""
+        self._times_given: Counter[tuple[str, int]] = Counter()
+        """For each tool and the index of one of its answers."""
 
     def __contains__(self, name: str) -> bool:
         return name in self.scenario.mocks
 
     def fit(self, tools: Iterable[str]) -> bool:
-        """For an agent whose tools are known only while it runs: whether each mock has its tool."""
+        """Whether each mock has its tool, for an agent that names its tools only as it runs. If not, it gives up."""
         if problems := unknown_tools(self.scenario, set(tools)):
             self.give_up(problems[0])
         return not problems
 
     async def answer(self, name: str, args: Any, pause: Pause = asyncio.sleep) -> MockResult:
+        """The first of the tool's answers that fits these arguments, after its delay. With none, it gives up."""
         mocks = self.scenario.mocks.get(name, [])
         for index, mock in enumerate(mocks):
-            if includes(args or {}, mock.args) and self._given[name, index] != mock.times:
-                self._given[name, index] += 1
+            if includes(args or {}, mock.args) and self._times_given[name, index] != mock.times:
+                self._times_given[name, index] += 1
                 await pause(mock.delay)
                 return MockResult(copy.deepcopy(mock.result), mock.error)
         covered = ", ".join(as_json(mock.args) + (f" (times: {mock.times})" if mock.times else "") for mock in mocks)
@@ -68,75 +71,90 @@ class Mocks:
         return self.give_up(f"No mock matches the call {excerpt(f'{name}({as_json(args)})')}.{hint}")
 
     def give_up(self, detail: str) -> MockResult:
-        self.fault = self.fault or Fault("gym_error", detail)
+        """Keep the first reason why the mocks do not fit. Returns the error to give the tool's caller."""
+        if self.fault is None:
+            self.fault = Fault("gym_error", detail)
         return MockResult(error=detail)
 
 
 class ServedMocks(Mocks):
-    """Mocks for an agent that asks for them. It may also report the same calls, before or after asking."""
+    """Mocks that an agent asks for, through `ask`. Each call that it asks about goes into the transcript.
+
+    The agent may also report the same call through its protocol, before or after asking. So the connection's events
+    pass through `report`, which pairs the two and lets only the first through.
+    """
 
     def __init__(self, scenario: Scenario, emit: Callable[[AgentEvent], None]) -> None:
         super().__init__(scenario)
         self.agent_reports_tools = False
         self._emit = emit
-        self._asked = 0
-        self._unreported: list[ToolCalled] = []
-        self._unasked: list[ToolCalled] = []
-        self._recorded: set[str] = set()
-        """Ids of reported calls whose result is already in the transcript."""
+        self._call_numbers = count(1)
+        self._only_asked: list[ToolCalled] = []
+        """Calls that the agent has asked about, and not reported."""
+        self._only_reported: list[ToolCalled] = []
+        """Calls of mocked tools that the agent has reported, and not asked about."""
+        self._answered_ids: set[str] = set()
+        """Of reported calls whose result comes from a mock, so that the agent's report of it would be a second."""
 
     async def ask(self, name: str, args: Any, pause: Pause = asyncio.sleep) -> MockResult:
-        if (call := _take(self._unasked, name, args)) is None:
-            self._asked += 1
-            call = ToolCalled(f"mock-{self._asked}", name, args)
-            self._unreported.append(call)
-            self._emit(call)
+        """Answer a call, and emit the call and its result."""
+        if call := _take(self._only_reported, name, args):
+            self._answered_ids.add(call.id)
         else:
-            self._recorded.add(call.id)
+            call = ToolCalled(f"mock-{next(self._call_numbers)}", name, args)
+            self._only_asked.append(call)
+            self._emit(call)
         outcome = await self.answer(name, args, pause)
         self._emit(ToolReturned(call.id, outcome.error or outcome.result, outcome.error is not None))
         self.report_fault()
         return outcome
 
     def report(self, event: AgentEvent) -> None:
-        """Pass on what the connection emits, but for calls that are already recorded."""
+        """Pass on an event of the connection, unless `ask` has emitted the same call or result."""
         if isinstance(event, ToolCalled):
-            self.agent_reports_tools = True
-            if _take(self._unreported, event.name, event.args):
-                self._recorded.add(event.id)
-                return
-            if event.name in self:
-                self._unasked.append(event)
+            self._report_call(event)
         elif isinstance(event, ToolReturned):
-            self.agent_reports_tools = True
-            if event.id in self._recorded:
-                self._recorded.remove(event.id)
-                return
-            self._note_unasked(event)
-        self._emit(event)
-        if isinstance(event, ToolReturned):
-            self.report_fault()
+            self._report_result(event)
+        else:
+            self._emit(event)
+
+    def report_fault(self) -> None:
+        """End the conversation if the mocks did not fit."""
+        if self.fault:
+            self._emit(self.fault)
 
     def detach(self) -> None:
         """Let go of the conversation, which is then freed at once and not by a rare full collection."""
         self._emit = lambda event: None
 
-    def report_fault(self) -> None:
-        if self.fault:
-            self._emit(self.fault)
+    def _report_call(self, call: ToolCalled) -> None:
+        self.agent_reports_tools = True
+        if _take(self._only_asked, call.name, call.args):
+            self._answered_ids.add(call.id)
+            return
+        if call.name in self:
+            self._only_reported.append(call)
+        self._emit(call)
 
-    def _note_unasked(self, returned: ToolReturned) -> None:
-        if call := next((call for call in self._unasked if call.id == returned.id), None):
-            self._unasked.remove(call)
+    def _report_result(self, returned: ToolReturned) -> None:
+        self.agent_reports_tools = True
+        if returned.id in self._answered_ids:
+            self._answered_ids.remove(returned.id)
+            return
+        if call := next((call for call in self._only_reported if call.id == returned.id), None):
+            self._only_reported.remove(call)
             # A call that failed may never have reached the tool, as with invalid arguments.
             if not returned.error:
                 self.give_up(f"The agent ran {call.name} without asking for its mock. docs/mocks.md has the helper.")
+        self._emit(returned)
+        self.report_fault()
 
 
 def _take(calls: list[ToolCalled], name: str, args: Any) -> ToolCalled | None:
     """Remove and return the call of this tool that has these arguments, else its oldest."""
-    named = [call for call in calls if call.name == name]
-    found = next((call for call in named if call.args == args), named[0] if named else None)
-    if found:
-        calls.remove(found)
+    of_tool = [call for call in calls if call.name == name]
+    if not of_tool:
+        return None
+    found = next((call for call in of_tool if call.args == args), of_tool[0])
+    calls.remove(found)
     return found

@@ -18,22 +18,29 @@ if TYPE_CHECKING:
 
 Tool = TypeVar("Tool", bound=Callable[..., Any])
 
-names: set[str] = set()
-"""Every function that has been marked."""
+marked_names: set[str] = set()
+"""The name of every function that has been marked."""
 
 
 @dataclass(frozen=True, eq=False)
 class _Conversation:
-    served: "ServedMocks"
+    """A conversation's mocks, and the event loop and thread on which they must be asked."""
+
+    mocks: "ServedMocks"
     loop: asyncio.AbstractEventLoop
     thread: int
 
+    async def ask(self, name: str, args: Any) -> "MockResult":
+        """Ask from any event loop."""
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self.mocks.ask(name, args), self.loop))
+
     def ask_blocking(self, name: str, args: Any) -> "MockResult":
+        """Ask from any thread."""
         if threading.get_ident() != self.thread:
-            return asyncio.run_coroutine_threadsafe(self.served.ask(name, args), self.loop).result()
+            return asyncio.run_coroutine_threadsafe(self.mocks.ask(name, args), self.loop).result()
         # An async agent that calls a blocking tool holds up the loop, so the answer must come without it.
         try:
-            self.served.ask(name, args, _blocking_pause).send(None)
+            self.mocks.ask(name, args, _blocking_pause).send(None)
         except StopIteration as done:
             return cast("MockResult", done.value)
         raise AssertionError("a blocking mock waited for the event loop")
@@ -44,62 +51,64 @@ async def _blocking_pause(seconds: float) -> None:
 
 
 _current: ContextVar[_Conversation | None] = ContextVar("gym_conversation", default=None)
-_answering: set[_Conversation] = set()
+_in_progress: set[_Conversation] = set()
 
 
 @contextmanager
-def served_by(served: "ServedMocks") -> Iterator[None]:
+def served_by(mocks: "ServedMocks") -> Iterator[None]:
     """Marked functions that the block calls, also in tasks and threads that inherit its context, ask these mocks."""
-    conversation = _Conversation(served, asyncio.get_running_loop(), threading.get_ident())
+    conversation = _Conversation(mocks, asyncio.get_running_loop(), threading.get_ident())
     token = _current.set(conversation)
-    _answering.add(conversation)
+    _in_progress.add(conversation)
     try:
         yield
     finally:
-        _answering.remove(conversation)
+        _in_progress.remove(conversation)
         _current.reset(token)
 
 
 def mockable(function: Tool) -> Tool:
     """In a scenario that mocks this function's name, the mock answers instead. A mock's `error` is a RuntimeError."""
-    name, signature = function.__name__, inspect.signature(function)
-    names.add(name)
+    name = function.__name__
+    signature = inspect.signature(function)
+    marked_names.add(name)
 
     @functools.wraps(function)
     async def async_tool(*args: Any, **kwargs: Any) -> Any:
-        if not (conversation := _mocking(name)):
+        if not (conversation := _conversation_mocking(name)):
             return await function(*args, **kwargs)
-        asking = conversation.served.ask(name, _named(signature.bind(*args, **kwargs)))
-        return _result(await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asking, conversation.loop)))
+        return _return_or_raise(await conversation.ask(name, _by_name(signature.bind(*args, **kwargs))))
 
     @functools.wraps(function)
     def sync_tool(*args: Any, **kwargs: Any) -> Any:
-        if not (conversation := _mocking(name)):
+        if not (conversation := _conversation_mocking(name)):
             return function(*args, **kwargs)
-        return _result(conversation.ask_blocking(name, _named(signature.bind(*args, **kwargs))))
+        return _return_or_raise(conversation.ask_blocking(name, _by_name(signature.bind(*args, **kwargs))))
 
     return cast(Tool, async_tool if inspect.iscoroutinefunction(function) else sync_tool)
 
 
-def _mocking(name: str) -> _Conversation | None:
+def _conversation_mocking(name: str) -> _Conversation | None:
+    """The conversation that is calling the tool `name`, if it mocks that tool."""
     if conversation := _current.get():
-        return conversation if name in conversation.served else None
+        return conversation if name in conversation.mocks else None
     # A thread pool drops the context. Not knowing whose call this is must not let the real tool run.
-    if unsure := [conversation for conversation in _answering.copy() if name in conversation.served]:
+    if candidates := [conversation for conversation in _in_progress.copy() if name in conversation.mocks]:
         detail = f"{name} was called in a thread outside any conversation. Start the thread with asyncio.to_thread."
-        for conversation in unsure:
-            conversation.served.give_up(detail)
+        for conversation in candidates:
+            conversation.mocks.give_up(detail)
         raise RuntimeError(detail)
     return None
 
 
-def _result(outcome: "MockResult") -> Any:
+def _return_or_raise(outcome: "MockResult") -> Any:
     if outcome.error is not None:
         raise RuntimeError(outcome.error)
     return outcome.result
 
 
-def _named(bound: inspect.BoundArguments) -> Any:
+def _by_name(bound: inspect.BoundArguments) -> Any:
+    """A call's arguments as JSON data, by name, as a model would have written them."""
     arguments: dict[str, Any] = {}
     for key, value in bound.arguments.items():
         if bound.signature.parameters[key].kind is inspect.Parameter.VAR_KEYWORD:

@@ -22,7 +22,7 @@ MOCK_URL_VARIABLE = "gym_mock_url"
 
 
 def refuse_distant_agent(settings: AgentSettings, scenarios: Sequence[Scenario]) -> None:
-    """An agent on another machine cannot reach the mocks, so its real tools would run."""
+    """Refuse mocks for an agent on another machine. It could not reach them, so its real tools would run."""
     mocked = [scenario.id for scenario in scenarios if scenario.mocks]
     if not mocked or settings.start or _in_process(settings):
         return
@@ -41,30 +41,39 @@ def _in_process(settings: AgentSettings) -> bool:
 
 
 class MockServer:
-    """Stands between a connection and the transcript. It does nothing where there are no mocks to serve."""
+    """Serves one conversation's mocks over HTTP, from `open` until `close`.
+
+    It listens only if the scenario has mocks and the agent is in another process. An agent in this process is given its
+    mocks by its protocol.
+    """
 
     def __init__(self, scenario: Scenario, settings: AgentSettings, emit: Callable[[AgentEvent], None]) -> None:
         self.scenario = scenario
         """The scenario as the agent gets it, with the URL among its variables."""
         self._socket: socket.socket | None = None
-        self._serving: tuple[asyncio.Server, web.Server] | None = None
-        if scenario.mocks and not _in_process(settings):
+        self._listening: tuple[asyncio.Server, web.Server] | None = None
+        to_serve = scenario
+        if _in_process(settings):
+            to_serve = scenario.model_copy(update={"mocks": {}})
+        elif scenario.mocks:
             self._socket = socket.create_server(("127.0.0.1", 0))
             self._path = f"/{secrets.token_urlsafe(16)}"
             url = f"http://127.0.0.1:{self._socket.getsockname()[1]}{self._path}"
             self.scenario = scenario.model_copy(update={"variables": scenario.variables | {MOCK_URL_VARIABLE: url}})
-        self.served = ServedMocks(scenario if self._socket else scenario.model_copy(update={"mocks": {}}), emit)
+        self.served = ServedMocks(to_serve, emit)
+        """The mocks behind the URL. The connection's events go to their `report`, on the way to `emit`."""
 
     async def open(self) -> None:
         if self._socket:
             from aiohttp import web
 
             handlers = web.Server(self._handle, access_log=None, handler_cancellation=True)
-            self._serving = await asyncio.get_running_loop().create_server(handlers, sock=self._socket), handlers
+            listener = await asyncio.get_running_loop().create_server(handlers, sock=self._socket)
+            self._listening = (listener, handlers)
 
     def close(self) -> None:
-        if self._serving:
-            listener, handlers = self._serving
+        if self._listening:
+            listener, handlers = self._listening
             listener.close()
             for connection in handlers.connections:
                 connection.force_close()
@@ -83,16 +92,19 @@ class MockServer:
         return web.json_response(await self._answer(body))
 
     async def _answer(self, body: Any) -> dict[str, Any]:
-        served = self.served
+        """The JSON answer to one request, as docs/mocks.md describes it."""
+        mocks = self.served
         match body:
-            case {"name": str(), "tools": list(tools)} if not served.fit(map(str, tools)):
-                outcome = MockResult(error=str(served.fault))
+            case {"name": str(), "tools": list(tools)} if not mocks.fit(map(str, tools)):
+                outcome = MockResult(error=str(mocks.fault))
             # Without the list of tools, a misspelt mock would look like a tool that is meant to run.
-            case {"name": str(name), "tools": list()} if name not in served:
+            case {"name": str(name), "tools": list()} if name not in mocks:
                 return {"mocked": False}
             case {"name": str(name)}:
-                outcome = await served.ask(name, body.get("args"))
+                outcome = await mocks.ask(name, body.get("args"))
             case _:
-                outcome = served.give_up('The mock URL takes a POST of {"name", "args", "tools"} as JSON, up to 1 MiB.')
-        served.report_fault()
-        return {"mocked": True} | ({"result": outcome.result} if outcome.error is None else {"error": outcome.error})
+                outcome = mocks.give_up('The mock URL takes a POST of {"name", "args", "tools"} as JSON, up to 1 MiB.')
+        mocks.report_fault()
+        if outcome.error is not None:
+            return {"mocked": True, "error": outcome.error}
+        return {"mocked": True, "result": outcome.result}

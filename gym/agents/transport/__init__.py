@@ -1,1 +1,1 @@
-"""The wires under the protocols: HTTP, its streams, and websockets."""
+"""The wires under the protocols: addresses, HTTP and its streams, websockets, and how each can fail."""

@@ -12,11 +12,13 @@ from gym.agents.events import Fault
 
 
 async def text_chunks(response: aiohttp.ClientResponse) -> AsyncIterator[str]:
+    """The body as text, piece by piece as it comes. Raises Fault if it is too long, or not text."""
     size = 0
     try:
         decoder = codecs.getincrementaldecoder(response.charset or "utf-8")()
         async for chunk in response.content.iter_any():
-            if (size := size + len(chunk)) > MAX_REPLY_BYTES:
+            size += len(chunk)
+            if size > MAX_REPLY_BYTES:
                 raise Fault("unreadable", f"The agent's answer went past the limit of {MAX_REPLY_BYTES:,} bytes.")
             yield decoder.decode(chunk)
         yield decoder.decode(b"", final=True)
@@ -30,7 +32,9 @@ async def read_text(response: aiohttp.ClientResponse) -> str:
 
 def json_object(text: str | bytes) -> Any:
     """The object or list that `text` spells, or None for any other text."""
+    if not isinstance(text, str) or not text.lstrip().startswith(("{", "[")):
+        return None
     try:
-        return json.loads(text) if isinstance(text, str) and text.lstrip().startswith(("{", "[")) else None
+        return json.loads(text)
     except (ValueError, RecursionError):
         return None

@@ -9,11 +9,12 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from gym.agents.base import CONTROL_IN_HEADER
+
 MAX_HEAD_BYTES = 1_000_000
 
 _BLANK_LINE = re.compile(rb"\r?\n\r?\n")
 _STATUS_LINE = re.compile(r"HTTP/\d\.\d (\d{3})\b")
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
 class NotHttp(Exception):
@@ -23,7 +24,7 @@ class NotHttp(Exception):
 def request_head(method: str, target: str, headers: Iterable[tuple[str, str]]) -> bytes:
     """A request with no body. Header values go as UTF-8, as they do in the gym's other requests."""
     lines = [f"{method} {target} HTTP/1.1", *(f"{name}: {value}" for name, value in headers)]
-    if any(_CONTROL.search(line) for line in lines):
+    if any(CONTROL_IN_HEADER.search(line) for line in lines):
         raise ValueError("A header holds a line break or another control character.")
     return "\r\n".join([*lines, "", ""]).encode()
 

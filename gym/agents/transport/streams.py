@@ -41,9 +41,10 @@ class EventStream:
             lines[0] = "".join((*self._partial, lines[0]))
             self._partial.clear()
         self._partial.append(rest)
-        return [event for line in lines if (event := self._line(line))]
+        return [event for line in lines if (event := self._take_line(line))]
 
-    def _line(self, line: str) -> tuple[str, str] | None:
+    def _take_line(self, line: str) -> tuple[str, str] | None:
+        """Returns the event that a blank line completes."""
         field, _, value = line.removeprefix("\ufeff").partition(":")
         if field == "data":
             self._data.append(value.removeprefix(" "))
@@ -51,12 +52,14 @@ class EventStream:
             self._name = value.strip()
         elif not line:
             event = (self._name, "\n".join(self._data)) if self._data or self._name else None
-            self._name, self._data = "", []
+            self._name = ""
+            self._data = []
             return event
         return None
 
 
 async def read_events(chunks: Chunks) -> Events:
+    """Each server-sent event. The last counts even if no blank line follows it."""
     stream = EventStream()
     async for chunk in chunks:
         for event in stream.feed(chunk):
@@ -78,12 +81,14 @@ async def read_lines(chunks: Chunks) -> Events:
 
 async def open_answer(response: aiohttp.ClientResponse) -> tuple[Form, Chunks]:
     """An answer's form and its text. Frameworks label a stream only when told to, so its opening counts too."""
-    chunks, opening = text_chunks(response), ""
+    chunks = text_chunks(response)
     if is_stream(response):
         return "events", chunks
+    opening = ""
     async for chunk in chunks:
         opening = (opening + chunk).lstrip("\ufeff \r\n")
-        if opening in _EVENT_OPENINGS or not any(known.startswith(opening) for known in _EVENT_OPENINGS):
+        may_become_event = any(known.startswith(opening) and known != opening for known in _EVENT_OPENINGS)
+        if not may_become_event:
             break
     return _form(response.content_type, opening), resumed(opening, chunks)
 
@@ -93,10 +98,13 @@ def _form(content_type: str, opening: str) -> Form:
         return "events"
     if re.search("ndjson|json-?l", content_type):
         return "lines"
-    return "document" if "json" in content_type or opening[:1] in "{[<" else "text"
+    if "json" in content_type or not opening or opening.startswith(("{", "[", "<")):
+        return "document"
+    return "text"
 
 
 async def resumed(opening: str, rest: Chunks | None = None) -> Chunks:
+    """Chunks that start with text which has already been read."""
     yield opening
     if rest:
         async for chunk in rest:
@@ -104,21 +112,26 @@ async def resumed(opening: str, rest: Chunks | None = None) -> Chunks:
 
 
 class BareTokens:
-    """The events of one stream that are text as they stand, or each a JSON string, which keeps its line breaks."""
+    """Reads the events of one stream that are tokens of text: as they stand, or each as a JSON string."""
 
     def __init__(self) -> None:
         self.begun = False
         self._quoted = True
+        """Whether every token so far was a JSON string, which is how some agents keep line breaks."""
         self._held = ""
 
     def hold(self, text: str) -> None:
-        """A JSON object is text only between tokens. Before or after them it is data, such as usage or sources."""
-        self._held += text if self.begun else ""
+        """Keep a JSON object for the next token. Between tokens it is text; before or after, data such as usage."""
+        if self.begun:
+            self._held += text
 
     def read(self, token: str) -> str:
-        held, self._held, self.begun = self._held, "", True
+        """The text that `token` adds to the answer."""
+        self.begun = True
+        held, self._held = self._held, ""
         if self._quoted and token.startswith('"'):
             with suppress(ValueError):
                 return str(json.loads(token))
-        self._quoted = self._quoted and not token
+        if token:
+            self._quoted = False
         return held + token

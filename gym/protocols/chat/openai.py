@@ -32,6 +32,7 @@ class OpenAIChat(Webhook[ChatSettings]):
         # Tools that the server runs itself never show in this API.
         self.sees_tools = False
         self._fragments: dict[Any, dict[str, str]] = {}
+        """The tool calls that a stream has sent so far, by their index."""
 
     def url(self) -> str:
         url = URL(self.settings.url)
@@ -49,12 +50,15 @@ class OpenAIChat(Webhook[ChatSettings]):
         if self.settings.request:
             return super().body(text)
         system = [{"role": "system", "content": self.settings.system}] if self.settings.system else []
-        return {
+        body = {
             "model": self.settings.model,
             "messages": system + self.messages(),
             "stream": self.settings.stream,
             "user": self.call.id,
-        } | ({"metadata": self.call.scenario.variables} if self.call.scenario.variables else {})
+        }
+        if self.call.scenario.variables:
+            body["metadata"] = self.call.scenario.variables
+        return body
 
     def read_json(self, data: Any) -> Iterator[AgentEvent]:
         shapes.raise_reported_error(data)
@@ -73,5 +77,6 @@ class OpenAIChat(Webhook[ChatSettings]):
                 call[key] += pick_text(f"function.{key}", fragment) or ""
 
     def end_of_stream(self) -> Iterator[AgentEvent]:
-        calls, self._fragments = list(self._fragments.values()), {}
+        calls = list(self._fragments.values())
+        self._fragments.clear()
         return shapes.tool_events(calls)

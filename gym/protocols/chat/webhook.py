@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
@@ -13,7 +13,8 @@ from gym.agents.transport import streams
 from gym.agents.transport.bodies import json_object
 from gym.common.text import excerpt
 from gym.protocols.chat import shapes
-from gym.protocols.chat.shapes import BARE, JsonSettings, pick, pick_text
+from gym.protocols.chat.shapes import JsonSettings, pick_text
+from gym.protocols.chat.streamed import StreamedAnswer
 from gym.suite.schema import Scenario
 
 WebhookSettings = TypeVar("WebhookSettings", bound=JsonSettings)
@@ -22,29 +23,6 @@ _MARKUP = re.compile(r"\s*<(!doctype|\?xml|html|head|body|title|h1|div|script|pr
 _TWIML = re.compile(r"\s*(<\?xml[^>]*>\s*)?<Response\b")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a]")
 _DELTA = "not_null(choices[0].delta.content, choices[0].delta.refusal, reply)"
-_SPOKEN_EVENTS = ("", "message", "token", "delta", "chunk", "text", "content", "data", "answer", "reply", "response")
-_IDLE_EVENTS = ("ping", "heartbeat")
-_LAST_EVENTS = ("done", "end")
-
-
-def answer_events(data: Any, settings: JsonSettings) -> Iterator[AgentEvent]:
-    """Read a whole JSON answer."""
-    text = pick_text(settings.reply or "reply", data)
-    tools = pick(settings.tool_calls or "tool_calls", data)
-    fields = data if isinstance(data, dict) else {}
-    if not text:
-        shapes.raise_reported_error(data)
-    says_nothing = fields.get(settings.reply or "reply", "absent") is None or tools or settings.ends_call(data)
-    if text is None and (not says_nothing or shapes.seems_to_speak(data, tools)):
-        raise shapes.no_reply(data)
-    yield from shapes.tool_events(tools)
-    yield Said(text or "")
-    if settings.ends_call(data):
-        yield HungUp()
-
-
-def _garbage(text: str) -> Fault:
-    return Fault("unreadable", f"The agent's answer is neither text nor valid JSON: {excerpt(text, 80)!r}")
 
 
 class Webhook(HttpConnection[WebhookSettings]):
@@ -81,10 +59,12 @@ class Webhook(HttpConnection[WebhookSettings]):
         return self.settings.request_for(self.call, text)
 
     async def exchange(self, text: str) -> None:
+        """The agent's whole turn after the caller's line."""
         await self.ask(text)
         self.emit(TurnEnded())
 
     async def ask(self, text: str) -> None:
+        """Make one request, and emit what its answer holds."""
         async with self.post(self.url(), json=self.body(text)) as response:
             form, chunks = await streams.open_answer(response)
             match form:
@@ -99,13 +79,15 @@ class Webhook(HttpConnection[WebhookSettings]):
                     await self._read_document("".join([chunk async for chunk in chunks]), response.content_type)
 
     def read_json(self, data: Any) -> Iterator[AgentEvent]:
-        self.sees_tools = self.sees_tools and not self.settings.overlooks_tools(data)
-        return answer_events(data, self.settings)
+        """Read a whole JSON answer."""
+        if self.settings.overlooks_tools(data):
+            self.sees_tools = False
+        return shapes.answer_events(data, self.settings)
 
     def read_chunk(self, data: Any) -> Iterator[AgentEvent]:
         """Read one JSON event of a stream."""
         shapes.raise_reported_error(data)
-        yield from shapes.tool_events(pick(self.settings.tool_calls or "tool_calls", data))
+        yield from shapes.tool_events(self.settings.tools_in(data))
         if (text := pick_text(self.settings.delta or self.settings.reply or _DELTA, data)) is not None:
             yield Said(text, delta=True)
         if self.settings.ends_call(data):
@@ -115,75 +97,67 @@ class Webhook(HttpConnection[WebhookSettings]):
         """What only a whole stream reveals."""
         return iter(())
 
+    def _emit_all(self, events: Iterable[AgentEvent]) -> None:
+        for event in events:
+            self.emit(event)
+
     def _read_text(self, text: str) -> None:
         if _CONTROL.search(text):
-            raise _garbage(text)
+            raise shapes.garbage(text)
         self.sees_tools = False
         self.emit(Said(text, delta=True))
 
     async def _read_document(self, text: str, content_type: str) -> None:
+        """Read an answer that came whole. Its content counts for more than its label, which is often wrong."""
         data = json_object(text)
-        lines = [line for line in text.split("\n") if line.strip()]
-        if data is None and lines and all(isinstance(json_object(line), dict) for line in lines):
-            await self._read_stream(streams.read_lines(streams.resumed(text)))
-            return
-        if data is None and lines and "json" in content_type:
-            try:
-                data = json.loads(text)
-            except (ValueError, RecursionError):
-                raise _garbage(text) from None
-            text, data = (data, None) if isinstance(data, str) else (text, [data])
         if data is not None:
-            for event in self.read_json(data):
-                self.emit(event)
-        elif _TWIML.match(text):
-            protocol = "twilio-sms" if "<Message" in text else "twilio" if "<Stream" in text else "twilio-relay"
-            raise Fault("unreadable", f"The agent answered with TwiML. Use --protocol {protocol}.")
-        elif _MARKUP.match(text):
-            raise Fault("unreadable", f"The agent answered with HTML or XML. Check the URL: {excerpt(text)}")
-        elif text.startswith('{"'):
-            raise _garbage(text)
+            self._emit_all(self.read_json(data))
+        elif _is_json_lines(text):
+            await self._read_stream(streams.read_lines(streams.resumed(text)))
+        elif "json" in content_type and text.strip():
+            self._read_json_value(text)
         else:
-            self._read_text(text)
+            self._read_whole_text(text)
+
+    def _read_json_value(self, text: str) -> None:
+        """Read an answer that is labelled JSON, and is no object or list."""
+        try:
+            value = json.loads(text)
+        except (ValueError, RecursionError):
+            raise shapes.garbage(text) from None
+        if isinstance(value, str):
+            self._read_whole_text(value)
+        else:
+            self._emit_all(self.read_json([value]))
+
+    def _read_whole_text(self, text: str) -> None:
+        """Take the text as the agent's words, unless it is plainly markup or broken JSON."""
+        if _TWIML.match(text):
+            raise Fault("unreadable", f"The agent answered with TwiML. Use --protocol {_twilio_protocol(text)}.")
+        if _MARKUP.match(text):
+            raise Fault("unreadable", f"The agent answered with HTML or XML. Check the URL: {excerpt(text)}")
+        if text.startswith('{"'):
+            raise shapes.garbage(text)
+        self._read_text(text)
 
     async def _read_stream(self, stream: streams.Events) -> None:
-        settings, tokens = self.settings, streams.BareTokens()
-        spoke, unread = False, ""
         # A stream is not expected to report tools; one that does has shown that it can.
-        self.sees_tools = bool(settings.tool_calls)
+        self.sees_tools = bool(self.settings.tool_calls)
+        answer = StreamedAnswer(self.settings, self.read_chunk)
         async for name, text in stream:
-            if name == "error":
-                raise shapes.reported(text)
-            data = settings.parse(text)
-            last = name in _LAST_EVENTS or settings.ends_turn(data)
-            events = [] if isinstance(data, str) else list(self.read_chunk(data))
-            if not (events or last) and self._may_be_token(name):
-                if not isinstance(data, str):
-                    tokens.hold(text)
-                elif tokens.begun or not spoke:
-                    events = [Said(tokens.read(text), delta=True)]
-                elif text.startswith('{"'):
-                    raise _garbage(text)
-            for event in events:
-                # A closing event often repeats the whole text.
-                if not (isinstance(event, Said) and spoke and name in _LAST_EVENTS):
-                    self.emit(event)
-            spoke = spoke or any(isinstance(event, Said) and event.text for event in events)
-            if not spoke and len(text) > len(unread) and self._may_hide_words(name, data, bool(events or last)):
-                unread = text
-            if last:
+            self._emit_all(answer.read(name, text))
+            if answer.ended:
                 break
-        for event in self.end_of_stream():
-            self.emit(event)
-        if unread and not spoke:
-            raise shapes.no_reply(settings.parse(unread), "delta")
+        self._emit_all(self.end_of_stream())
+        answer.raise_if_unread()
 
-    def _may_be_token(self, name: str) -> bool:
-        if self.settings.delta:
-            return self.settings.delta == BARE and name not in _IDLE_EVENTS
-        return name in _SPOKEN_EVENTS
 
-    def _may_hide_words(self, name: str, data: Any, understood: bool) -> bool:
-        if understood or pick("choices", data):
-            return shapes.seems_to_speak(data, pick(self.settings.tool_calls or "tool_calls", data))
-        return name not in _IDLE_EVENTS
+def _is_json_lines(text: str) -> bool:
+    lines = [line for line in text.split("\n") if line.strip()]
+    return bool(lines) and all(isinstance(json_object(line), dict) for line in lines)
+
+
+def _twilio_protocol(twiml: str) -> str:
+    if "<Message" in twiml:
+        return "twilio-sms"
+    return "twilio" if "<Stream" in twiml else "twilio-relay"

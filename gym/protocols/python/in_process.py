@@ -15,8 +15,7 @@ from gym.agents.transport.faults import BUSY_STATUSES
 from gym.common import user_code
 from gym.common.errors import GymError
 from gym.common.text import excerpt
-from gym.protocols.chat.shapes import JsonSettings
-from gym.protocols.chat.webhook import answer_events
+from gym.protocols.chat.shapes import JsonSettings, answer_events
 from gym.suite.schema import Scenario
 from gym.transcript import Transcript
 
@@ -26,17 +25,29 @@ def load_target(settings: AgentSettings) -> Any:
 
 
 def fault_of(error: BaseException) -> Fault:
-    """The agent's own model being down is no more the agent's failure than an HTTP 503 is."""
+    """The fault for what an agent raised. Its model being down is no more its failure than an HTTP 503 is."""
     raised = f"The agent raised {excerpt(user_code.describe(error), 300)}"
     status = getattr(error, "status_code", None)
     if isinstance(status, int) and status in BUSY_STATUSES:
         return Fault("busy", raised)
     if status in (401, 403, 404):
         return Fault("refused", f"{raised} Check its model's name and key.")
-    # OpenAI's, Anthropic's and LiveKit's SDKs all use this name, and pydantic-ai wraps it.
-    if any(kind.__name__ == "APIConnectionError" for cause in (error, error.__cause__) for kind in type(cause).__mro__):
+    if _is_connection_error(error) or _is_connection_error(error.__cause__):
         return Fault("unreachable", f"{raised} It could not reach its model.")
     return Fault("crashed", raised)
+
+
+def _is_connection_error(error: BaseException | None) -> bool:
+    # OpenAI's, Anthropic's and LiveKit's SDKs all use this name, and pydantic-ai wraps it.
+    return any(kind.__name__ == "APIConnectionError" for kind in type(error).__mro__)
+
+
+def _check_signature(target: Any, url: str) -> None:
+    try:
+        inspect.signature(target).bind([], {})
+    except (TypeError, ValueError):
+        expected = "a function that takes (messages, variables), or a pydantic-ai Agent"
+        raise GymError(f"{url} must be {expected}. For a LiveKit agent, add --protocol livekit-agent.") from None
 
 
 def _is_pydantic_agent(target: Any) -> bool:
@@ -65,14 +76,8 @@ class InProcess(Connection[JsonSettings]):
 
             pydantic_agent.prepare(target, scenarios)
         else:
-            try:
-                inspect.signature(target).bind([], {})
-            except (TypeError, ValueError):
-                expected = "a function that takes (messages, variables), or a pydantic-ai Agent"
-                raise GymError(
-                    f"{settings.url} must be {expected}. For a LiveKit agent, add --protocol livekit-agent."
-                ) from None
-            refuse_unknown_tools(scenarios, mockable.names, " Put @gym.mockable on the tool's function.")
+            _check_signature(target, settings.url)
+            refuse_unknown_tools(scenarios, mockable.marked_names, " Put @gym.mockable on the tool's function.")
         yield
 
     async def open(self) -> None:
@@ -90,7 +95,10 @@ class InProcess(Connection[JsonSettings]):
 
     async def _answer(self, text: str) -> None:
         try:
-            await (self._run_agent(text) if _is_pydantic_agent(self._target) else self._call_function())
+            if _is_pydantic_agent(self._target):
+                await self._run_agent(text)
+            else:
+                await self._call_function()
         finally:
             self._mocks.report_fault()
         self.emit(TurnEnded())
@@ -106,7 +114,8 @@ class InProcess(Connection[JsonSettings]):
 
     def _read(self, answer: Any) -> Iterator[AgentEvent]:
         if isinstance(answer, dict):
-            self.sees_tools = self.sees_tools and not self.settings.overlooks_tools(answer)
+            if self.settings.overlooks_tools(answer):
+                self.sees_tools = False
             yield from answer_events(answer, self.settings)
         elif isinstance(answer, str | None):
             self.sees_tools = False

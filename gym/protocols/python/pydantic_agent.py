@@ -16,6 +16,7 @@ from gym.suite.schema import Scenario
 
 
 def prepare(agent: Any, scenarios: Sequence[Scenario]) -> None:
+    """Before the run: refuse mocks that match no tool, where the agent's tools are known by now."""
     pydantic_ai.BANNER_ENABLED = False
     # Other toolsets, such as MCP servers, name their tools only during a run.
     if all(isinstance(toolset, FunctionToolset) for toolset in agent.toolsets):
@@ -28,6 +29,8 @@ def _declared_tools(toolsets: Sequence[AbstractToolset[Any]]) -> set[str]:
 
 @dataclass
 class Mocking(AbstractCapability[Any]):
+    """Puts a conversation's mocks in front of the agent's tools."""
+
     mocks: Mocks
 
     def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
@@ -42,7 +45,9 @@ class _MockedTools(WrapperToolset[Any]):
 
     async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
         tools = await super().get_tools(ctx)
-        if not self.mocks.fit({*tools, *_declared_tools(ctx.agent.toolsets if ctx.agent else [])}):
+        # A tool that the agent hides in this step is still one of its tools.
+        declared = _declared_tools(ctx.agent.toolsets) if ctx.agent else set()
+        if not self.mocks.fit({*tools, *declared}):
             raise LookupError("a mock matches no tool")
         return tools
 
@@ -67,6 +72,7 @@ def _as_sent(ctx: RunContext[Any]) -> dict[str, Any] | None:
 
 
 def events(result: Any) -> Iterator[AgentEvent]:
+    """What the agent said and did in one of its runs."""
     for message in result.new_messages():
         for part in message.parts:
             if part.part_kind == "text":
