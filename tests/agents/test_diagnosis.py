@@ -6,6 +6,7 @@ from support.platforms.layercode_cloud import LayercodeCloud
 from support.platforms.retell import RetellAgent
 from support.programs import layercode_backend, pipecat_bot, twilio_server
 from support.relay import RelayAgent
+from support.timing import MS
 from support.wire import event_stream
 
 
@@ -66,7 +67,7 @@ AGENTS = {
 )
 def test_one_line_names_the_likely_cause(request, project, servers, agent, mistake, cause):
     entry = AGENTS[agent](request, servers) | mistake
-    run = project.run([{"messages": ["Hi"]}], entry, turn_timeout=1 if agent == "silent socket" else 30)
+    run = project.run([{"messages": ["Hi"]}], entry, turn_timeout=(1000 if agent == "silent socket" else 30_000) * MS)
     [verdict] = run.conversations
     assert verdict.status == "inconclusive"
     assert cause in verdict.reason and "\n" not in verdict.reason

@@ -7,15 +7,21 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from gym.agents.base import AgentSettings
+from gym.agents.events import ToolCalled, ToolReturned
+from gym.agents.mocks.answering import ServedMocks
+from gym.agents.mocks.server import refuse_distant_agent
 from gym.common.errors import GymError
+from gym.suite.schema import Scenario
 
 from support.project import ROOT, dialogue, transcript_of
 from support.servers import accepts
+from support.timing import MS
 
 ORDERS = {
     "look_up": [
         {"args": {"order": "A"}, "error": "Try again", "times": 1},
-        {"args": {"order": "A"}, "result": {"late": False}, "delay": "50ms"},
+        {"args": {"order": "A"}, "result": {"late": False}, "delay": f"{50_000 * MS:g}ms"},
         {"args": {"order": 7}, "result": None},
     ]
 }
@@ -57,7 +63,7 @@ def remote(servers):
 
 
 @pytest.mark.parametrize("reports", [False, True])
-def test_a_remote_agent_gets_answers_by_arguments_and_each_call_is_recorded_once(project, remote, reports):
+def test_a_remote_agent_gets_answers_by_arguments_and_each_call_is_in_the_transcript_once(project, remote, reports):
     checks = [{"tool_called": {"name": "look_up", "args": {"order": 7}}}]
     run = project.run(scenario("look_up A", "look_up A", "look_up 7", checks=checks), remote(reports))
     assert tool_turns(run) == [
@@ -137,26 +143,18 @@ def test_a_request_that_cannot_be_answered_is_an_error_and_never_a_go_ahead(proj
     assert all(given["mocked"] and given["error"] for given in answers)
 
 
-def test_a_call_that_is_reported_before_it_is_asked_is_recorded_once():
-    from gym.agents.events import ToolCalled, ToolReturned
-    from gym.agents.mocks.answering import ServedMocks
-    from gym.suite.schema import Scenario
-
+def test_a_call_that_is_reported_before_it_is_asked_is_in_the_transcript_once():
     events = []
-    desk = ServedMocks(Scenario(mocks={"look_up": {"result": "ok"}}), events.append)
+    mocks = ServedMocks(Scenario(mocks={"look_up": {"result": "ok"}}), events.append)
     for order in "AB":
-        desk.report(ToolCalled(order, "look_up", {"order": order}))
+        mocks.report(ToolCalled(order, "look_up", {"order": order}))
     for order in "BA":
-        asyncio.run(desk.ask("look_up", {"order": order}))
-        desk.report(ToolReturned(order, "as the agent saw it"))
+        asyncio.run(mocks.ask("look_up", {"order": order}))
+        mocks.report(ToolReturned(order, "as the agent saw it"))
     assert events[2:] == [ToolReturned("B", "ok"), ToolReturned("A", "ok")]
 
 
 def test_an_agent_on_another_machine_is_refused():
-    from gym.agents.base import AgentSettings
-    from gym.agents.mocks.server import refuse_distant_agent
-    from gym.suite.schema import Scenario
-
     with pytest.raises(GymError, match="this machine only"):
         refuse_distant_agent(AgentSettings(url="https://agent.invalid"), [Scenario(mocks={"look_up": "ok"})])
 

@@ -6,8 +6,10 @@ import pytest
 from gym.common.errors import GymError
 
 from support.servers import accepts, free_port, wait_until
+from support.timing import MS
 
 SUITE = [{"messages": ["Hi"], "checks": [{"contains": "served"}]}]
+# 600 seconds stands for "until killed", so it is not scaled.
 SERVER = """\
 import http.server, os, signal, subprocess, sys, time
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -40,7 +42,7 @@ def test_the_agent_is_started_logged_and_stopped_with_its_children(project, monk
     run = project.run(SUITE, f"http://127.0.0.1:{port}", start=command)
     assert run.status == "passed"
     assert "starting with [hidden]" in (run.folder / "agent.log").read_text()
-    assert wait_until(lambda: all_gone(project), 5)
+    assert wait_until(lambda: all_gone(project), 5000 * MS)
 
 
 @pytest.mark.parametrize("ending", ["terminate", "kill"])
@@ -51,8 +53,8 @@ def test_the_agent_does_not_outlive_a_gym_that_is_ended(project, ending):
     process = project.launch("run", suite, "--agent", f"http://127.0.0.1:{port}", "--start", command)
     wait_until((project.path / "called").exists)
     getattr(process, ending)()
-    process.communicate(timeout=20)
-    assert wait_until(lambda: all_gone(project) and not accepts(port), 5)
+    process.communicate(timeout=20_000 * MS)
+    assert wait_until(lambda: all_gone(project) and not accepts(port), 5000 * MS)
 
 
 def test_a_port_that_already_answers_is_refused(project, servers):

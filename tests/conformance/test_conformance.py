@@ -17,6 +17,7 @@ from gym.engine import trial
 
 from support import desk
 from support.project import dialogue, transcript_of
+from support.timing import MS
 
 PROTOCOLS = sorted(path for path in Path(__file__).parent.glob("*.py") if not path.name.startswith("test_"))
 
@@ -68,7 +69,7 @@ def test_tool_call(protocol):
 def test_agent_hangs_up(protocol):
     run = protocol.call({"say": "Goodbye", "expect": [{"ends_call": True}]}, "Anyone there?")
     if "hang_up" in protocol.lacks:
-        assert run.status != "passed"
+        assert run.status == "failed"
     else:
         assert outcome(run) == ("passed", "agent_hung_up")
         assert [line for line in dialogue(run) if line[0] != "tool"][-2:] == [
@@ -85,21 +86,21 @@ def test_drop_mid_turn(protocol):
 
 
 def test_timeout(protocol):
-    run = protocol.call("Think forever", checks=[{"contains": "answer"}], turn_timeout=0.5)
+    run = protocol.call("Think forever", checks=[{"contains": "answer"}], turn_timeout=500 * MS)
     assert outcome(run) == ("inconclusive", "timed_out")
 
 
 def test_twenty_at_once_without_crosstalk(protocol, project):
     names = [f"Caller{number:02}" for number in range(20)]
-    suite = [{"id": name, "messages": [f"My name is {name}", {"wait": 0.3}, "Who am I?"]} for name in names]
-    run = project.run(suite, protocol.agent, concurrency=20, turn_timeout=90)
+    suite = [{"id": name, "messages": [f"My name is {name}", {"wait": 300 * MS}, "Who am I?"]} for name in names]
+    run = project.run(suite, protocol.agent, concurrency=20, turn_timeout=90_000 * MS)
     answers = {verdict.scenario: dialogue(run, index)[-1][1] for index, verdict in enumerate(run.conversations)}
     assert answers == {name: f"You are {name}." for name in names}
     assert run.status == "passed"
 
 
 def test_caller_waits_and_hangs_up(protocol):
-    run = protocol.call({"wait": 0.2}, {"say": "Hi", "hang_up": True})
+    run = protocol.call({"wait": 200 * MS}, {"say": "Hi", "hang_up": True})
     assert dialogue(run) == [
         *protocol.opening,
         ("caller", "(stays silent)"),
@@ -118,6 +119,7 @@ def test_key_presses(protocol):
 
 
 def test_interruption(protocol):
+    # The interruption is a place in the story, whose length in sound does not scale.
     steps = ("Tell a slow story", {"say": "Stop", "interrupt": 0.3}, "Who am I?")
     if "interrupt" in protocol.lacks:
         with pytest.raises(GymError, match="cannot carry 'interrupt'"):

@@ -1,6 +1,7 @@
 import json
 
 from support import desk
+from support.timing import MS
 from support.wire import send_json
 
 LACKS = {"dtmf", "interrupt"}
@@ -26,4 +27,4 @@ async def handle(socket):
 
 
 def agent(request):
-    return {"url": request.getfixturevalue("servers").websocket(handle), "settle": 0.05}
+    return {"url": request.getfixturevalue("servers").websocket(handle), "settle": 50 * MS}

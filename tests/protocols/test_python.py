@@ -6,6 +6,7 @@ from gym.common.errors import GymError
 
 from support.project import dialogue
 from support.servers import free_port
+from support.timing import MS
 
 TWO_LINES = [{"messages": ["One", "Two"], "variables": {"name": "Ada"}}]
 
@@ -19,7 +20,7 @@ def test_a_function_gets_history_and_variables(project, prefix):
 def test_blocking_functions_run_side_by_side(project):
     project.write(
         "bot.py",
-        "import threading\nall_in = threading.Barrier(20, timeout=20)\n"
+        f"import threading\nall_in = threading.Barrier(20, timeout={20_000 * MS})\n"
         "def reply(messages, variables):\n    all_in.wait()\n    return 'ok'\n",
     )
     assert project.run(TWO_LINES, "python:bot:reply", repeat=20).counts.passed == 20

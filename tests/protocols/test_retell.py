@@ -2,18 +2,22 @@ import json
 
 import pytest
 
+from gym.conversation import answer
 from gym.protocols import retell
 
 from support import desk
 from support.platforms.retell import RetellAgent
 from support.project import dialogue, transcript_of
+from support.timing import MS
 from support.wire import send_json
 
 
 def test_what_the_agent_is_told(project, servers, monkeypatch):
-    monkeypatch.setattr(retell, "PING_SECONDS", 0.05)
+    monkeypatch.setattr(retell, "PING_SECONDS", 50 * MS)
+    # The caller hears six characters, however long the unit is.
+    monkeypatch.setattr(answer, "SPOKEN_CHARACTERS_PER_SECOND", 15 / (1000 * MS))
     agent = RetellAgent(servers, call_details=True, auto_reconnect=True, transcript_with_tool_calls=True)
-    steps = ["Where is order 7?", "Tell a story", {"say": "Stop", "interrupt": 0.4}]
+    steps = ["Where is order 7?", "Tell a story", {"say": "Stop", "interrupt": 400 * MS}]
     project.run(
         [{"messages": steps, "variables": {"age": 7}}], agent.entry | {"url": agent.entry["url"] + "/{call_id}"}
     )
@@ -37,8 +41,8 @@ def test_what_the_agent_is_told(project, servers, monkeypatch):
 
 def test_silence_brings_one_reminder(project, servers):
     agent = RetellAgent(servers)
-    steps = ["Hi", {"wait": 1, "expect": [{"contains": "Still there?"}]}]
-    assert project.run([{"messages": steps}], agent.entry | {"reminder_after": 0.2}).status == "passed"
+    steps = ["Hi", {"wait": 1000 * MS, "expect": [{"contains": "Still there?"}]}]
+    assert project.run([{"messages": steps}], agent.entry | {"reminder_after": 200 * MS}).status == "passed"
     assert len(agent.asked("reminder_required")) == 1
 
 
@@ -66,8 +70,8 @@ def test_an_empty_greeting_unprompted_speech_and_an_ending(project, servers, end
 def test_first_caller_does_not_wait_for_a_begin_message(project, servers):
     async def handle(socket):
         async for frame in socket:
-            answer = {"response_type": "response", "content": "Yes?", "content_complete": True}
-            await send_json(socket, answer | {"response_id": json.loads(frame)["response_id"]})
+            response = {"response_type": "response", "content": "Yes?", "content_complete": True}
+            await send_json(socket, response | {"response_id": json.loads(frame)["response_id"]})
 
     run = project.run(
         [{"messages": ["Hi"]}], {"url": servers.websocket(handle), "protocol": "retell", "first": "caller"}
@@ -75,11 +79,11 @@ def test_first_caller_does_not_wait_for_a_begin_message(project, servers):
     assert dialogue(run) == [("caller", "Hi"), ("agent", "Yes?")]
 
 
-@pytest.mark.parametrize("call_details", [False, True])
-def test_an_agent_that_cannot_learn_of_its_mocks_is_not_spoken_to(project, servers, call_details):
+@pytest.mark.parametrize(("call_details", "status"), [(False, "inconclusive"), (True, "passed")])
+def test_an_agent_that_cannot_learn_of_its_mocks_is_not_spoken_to(project, servers, call_details, status):
     agent = RetellAgent(servers, call_details=call_details)
     run = project.run([{"messages": ["Hi"], "mocks": {"track": "Lost"}}], agent.entry)
-    assert (run.status == "passed", bool(agent.asked("response_required"))) == (call_details, call_details)
+    assert (run.status, bool(agent.asked("response_required"))) == (status, call_details)
     assert call_details or "call_details" in run.conversations[0].reason
 
 

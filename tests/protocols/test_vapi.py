@@ -1,15 +1,20 @@
 import pytest
 
+from gym.conversation import answer
+
 from support import desk
 from support.platforms.vapi import VapiAgent
 from support.project import dialogue
+from support.timing import MS
 
 TOOLS = [{"type": "function", "function": {"name": "track"}}]
 
 
-def test_what_the_model_and_the_tool_server_are_told(project, servers):
+def test_what_the_model_and_the_tool_server_are_told(project, servers, monkeypatch):
+    # The caller hears six characters, however long the unit is.
+    monkeypatch.setattr(answer, "SPOKEN_CHARACTERS_PER_SECOND", 15 / (1000 * MS))
     agent = VapiAgent(servers)
-    steps = ["Where is order 7?", "Tell a story", {"say": "Stop", "interrupt": 0.4}]
+    steps = ["Where is order 7?", "Tell a story", {"say": "Stop", "interrupt": 400 * MS}]
     project.run([{"messages": steps, "variables": {"a": 1}}], agent.entry | {"system": "Be brief.", "tools": TOOLS})
     last, [tools] = agent.requests[-1], agent.tool_requests
     assert (last["stream"], last["tools"], last["metadata"]) == (True, TOOLS, {"a": 1})

@@ -72,9 +72,10 @@ def spoilt(value):
 
 async def decode(protocol, frames):
     transcript = Transcript(id="call", scenario="any", ended=Ending(kind="stopped"))
-    recording, kind = TranscriptBuilder(transcript), connection_class(protocol)
+    builder = TranscriptBuilder(transcript)
+    kind = connection_class(protocol)
     needs = {"agent_id": "any", "secret": "any"} if protocol == "layercode-hosted" else {}
-    call = Call("call", "run", Scenario(id="any"), 1, transcript.turns, lambda event: recording.take(event, 0))
+    call = Call("call", "run", Scenario(id="any"), 1, transcript.turns, lambda event: builder.take(event, 0))
     connection = kind(kind.Settings(url="ws://127.0.0.1:1", **needs), call)
     # Nothing is dialled, so there is nowhere for replies to go.
     connection.spawn = lambda reply: reply.close()
@@ -85,7 +86,7 @@ async def decode(protocol, frames):
         connection.why_silent()
     finally:
         await connection.close()
-    recording.tidy()
+    builder.tidy()
     return Transcript.model_validate_json(transcript.model_dump_json())
 
 

@@ -10,6 +10,7 @@ import pytest
 from support import desk, fence
 from support.project import outside
 from support.servers import Servers, accepts, free_port, wait_until
+from support.timing import MS
 from support.wire import caller_lines, chat_chunks, chat_tool_call, event_stream
 
 PEERS = Path(__file__).with_name("peers")
@@ -31,8 +32,10 @@ def _program(request, *command, **environment):
     """The port of a program that takes it as its last argument."""
 
     def start():
-        port, folder = free_port(), tempfile.TemporaryDirectory()
-        log, path = Path(folder.name, "log"), fence.python_path(PEERS.parents[1])
+        port = free_port()
+        folder = tempfile.TemporaryDirectory()
+        log = Path(folder.name, "log")
+        path = fence.python_path(PEERS.parents[1])
         with log.open("w") as output:
             variables = os.environ | QUIET | {"PYTHONPATH": path, "SECRET": SECRET} | environment
             child = subprocess.Popen(
@@ -40,7 +43,7 @@ def _program(request, *command, **environment):
             )
         for step in (folder.cleanup, child.wait, child.kill):
             request.config.add_cleanup(step)
-        wait_until(lambda: accepts(port) or child.poll() is not None, 180)
+        wait_until(lambda: accepts(port) or child.poll() is not None, 180_000 * MS)
         assert child.poll() is None, log.read_text()
         return port
 
@@ -76,5 +79,7 @@ async def desk_model(http):
     if reply.tool and not any(message["role"] == "tool" for message in messages):
         events = chat_tool_call(reply.tool["name"], reply.tool["args"])
     else:
-        events = chat_chunks(reply) + (chat_tool_call(reply.then, {}) if reply.then in ("hang_up", "drop") else [])
+        events = chat_chunks(reply)
+        if reply.then in ("hang_up", "drop"):
+            events += chat_tool_call(reply.then, {})
     return await event_stream(http, events, "stall" if reply.then == "stall" else "finish", ["[DONE]"])

@@ -25,7 +25,9 @@ class RelayAgent:
         self.requests.append((request.path_qs, request.headers, dict(await request.post())))
         if request.path in self.pages:
             return web.Response(text=self.pages[request.path], content_type="text/xml")
-        socket, lines, keys = web.WebSocketResponse(), [], ""
+        lines = []
+        keys = ""
+        socket = web.WebSocketResponse()
         await socket.prepare(request)
         async for message in socket:
             self.frames.append(frame := message.json())

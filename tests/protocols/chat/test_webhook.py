@@ -5,14 +5,10 @@ from functools import partial
 
 import pytest
 from aiohttp import web
-from hypothesis import given
-from hypothesis import strategies as st
-
-from gym.agents.transport.streams import EventStream
-from gym.common.errors import GymError
 
 from support.project import dialogue, transcript_of
 from support.servers import free_port
+from support.timing import MS
 from support.wire import event_stream
 
 HELLO = [{"id": "hello", "messages": ["Hello"]}]
@@ -105,7 +101,7 @@ def test_first_words_count_before_the_answer_is_whole(project, servers, content_
         await response.write(piece)
         await asyncio.Event().wait()
 
-    run = project.run([{"messages": ["Hi"], "max_duration": 1}], servers.http(stalls))
+    run = project.run([{"messages": ["Hi"], "max_duration": 1000 * MS}], servers.http(stalls))
     assert dialogue(run)[1:] == [("agent", "Sure")]
 
 
@@ -212,9 +208,9 @@ def test_a_stream_without_end_times_out_and_its_text_is_kept(project, servers):
         await response.prepare(request)
         while True:
             await response.write(b"data: la\n\n")
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(10 * MS)
 
-    run = project.run(HELLO, servers.http(endless), turn_timeout=0.5)
+    run = project.run(HELLO, servers.http(endless), turn_timeout=500 * MS)
     assert (run.status, run.conversations[0].ended) == ("inconclusive", "timed_out")
     assert dialogue(run)[1][1].startswith("lala")
 
@@ -286,42 +282,3 @@ def test_openai_chat(project, servers, stream):
     assert project.run([{"messages": ["One", "Two"], "checks": checks}], agent).status == "passed"
     assert seen[-1][:2] == ("/v1/chat/completions", "Bearer k")
     assert [message["content"] for message in seen[-1][2]["messages"]] == ["One", "Done", "Two"]
-
-
-@pytest.mark.parametrize(
-    ("agent", "cause"),
-    [
-        ("localhost:8000", "must start with http:"),
-        ("http://", "no host"),
-        ("stagin", "neither a URL nor a name"),
-        ({"url": "http://a.invalid", "protocol": "webhok"}, "Did you mean 'webhook'"),
-        (
-            {"url": "http://a.invalid", "replay": "x"},
-            "gym.yaml:1: agents.default.replay: unknown key. Did you mean 'reply'",
-        ),
-        ({"url": "http://a.invalid", "reply": "a..b"}, "JMESPath"),
-        ({"url": "http://a.invalid", "end_of_turn": 'event == "done"'}, "Write 'done'"),
-        ({"url": "http://a.invalid", "end_of_turn": "last == true && text"}, "Write `true`"),
-        ({"url": "http://a.invalid", "request": {"q": "{{mesage}}"}}, "Did you mean 'message'"),
-        ({"url": "http://a.invalid", "request": {"q": "{{message}} {{variables.x}}"}}, "no value"),
-        ({"url": "http://a.invalid", "headers": {"A": "${NOT_SET_ANYWHERE}"}}, "NOT_SET_ANYWHERE is not set"),
-        ({"url": "http://a.invalid", "headers": {"A": "x\r\nB: y"}}, "line break"),
-    ],
-)
-def test_bad_agent_settings_are_refused_before_any_call(project, agent, cause):
-    with pytest.raises(GymError) as raised:
-        project.run(HELLO, agent)
-    assert cause in str(raised.value)
-    assert not list(project.path.glob("conversations/*"))
-
-
-@given(
-    st.lists(st.text(st.characters(exclude_characters="\r\n")), max_size=5),
-    st.sampled_from(["\n", "\r\n", "\r"]),
-    st.integers(1, 9),
-)
-def test_events_survive_any_split(payloads, newline, size):
-    wire = "".join(f": note{newline}data: {payload}{newline}{newline}" for payload in payloads)
-    stream = EventStream()
-    events = [event for start in range(0, len(wire), size) for event in stream.feed(wire[start : start + size])]
-    assert events == [("", payload) for payload in payloads]

@@ -7,8 +7,10 @@ from aiohttp import web
 
 from gym.conversation import loop
 from gym.conversation.answer import Answer, Pace
+from gym.protocols.chat import websocket
 
 from support.project import ROOT, dialogue, transcript_of
+from support.timing import MS
 
 DONE = {"done": True}
 CALL = {"role": "Function Call", "data": {"id": "c1", "name": "track", "arguments": '{"order": 7}'}}
@@ -20,8 +22,14 @@ def says(text, **fields):
 
 
 @pytest.fixture
-def agent(servers):
+def agent(servers, monkeypatch):
     """An agent that plays one list per caller line: frames to send, pauses in seconds, or things to do."""
+    # The pauses must stay under these waits, so all are in one unit.
+    monkeypatch.setattr(loop, "GREETING_WAIT", 5000 * MS)
+    monkeypatch.setattr(loop, "PATIENCE", 5000 * MS)
+    monkeypatch.setattr(loop, "HANG_UP_WAIT", 3000 * MS)
+    monkeypatch.setattr("gym.conversation.answer.HOLD_SECONDS", 10_000 * MS)
+    monkeypatch.setattr(websocket, "LINGER", 1000 * MS)
 
     def serve(*answers, greeting=(), marked=False, received=None, **settings):
         async def play(socket, steps):
@@ -43,7 +51,7 @@ def agent(servers):
                     return
                 await play(socket, remaining.pop(0) if remaining else ())
 
-        ending = {"end_of_turn": "done"} if marked else {"settle": 0.2}
+        ending = {"end_of_turn": "done"} if marked else {"settle": 200 * MS}
         return {"url": servers.websocket(handler), "first": None if greeting else "caller", **ending, **settings}
 
     return serve
@@ -54,12 +62,12 @@ def script(*steps, **keys):
 
 
 def test_a_slow_greeting_is_not_the_answer_to_the_first_line(project, agent):
-    run = project.run(script("Hi"), agent([says("Yes?")], greeting=[0.6, says("Welcome")]))
+    run = project.run(script("Hi"), agent([says("Yes?")], greeting=[600 * MS, says("Welcome")]))
     assert dialogue(run) == [("agent", "Welcome"), ("caller", "Hi"), ("agent", "Yes?")]
 
 
 def test_waiting_for_a_greeting_that_never_comes_names_the_setting(project, agent, monkeypatch):
-    monkeypatch.setattr(loop, "GREETING_WAIT", 0.5)
+    monkeypatch.setattr(loop, "GREETING_WAIT", 500 * MS)
     run = project.run(script("Hi"), agent([says("Yes?", **DONE)], marked=True, first=None), repeat=8)
     assert run.status == "passed"
     assert "`first: caller`" in run.notices[0]
@@ -67,7 +75,7 @@ def test_waiting_for_a_greeting_that_never_comes_names_the_setting(project, agen
 
 def test_frames_headers_tools_and_metadata(project, agent):
     received = []
-    answer = [{"metadata": {"a": 1, "b": 1}}, CALL, 0.5, RESULT, says("On time", metadata={"b": 2})]
+    answer = [{"metadata": {"a": 1, "b": 1}}, CALL, 500 * MS, RESULT, says("On time", metadata={"b": 2})]
     scenario = script(
         "Late?", variables={"X-Tenant": "nörth\r\nEvil: 1", "x-plan": {"off": "5%"}}, checks=[{"tool_called": "track"}]
     )
@@ -83,25 +91,29 @@ def test_frames_headers_tools_and_metadata(project, agent):
 
 
 def test_one_moment_holds_the_turn_open_and_both_times_are_kept(project, agent):
-    run = project.run(script("Price?", "Thanks"), agent([says("One moment."), 0.8, says("It is $5.")], [says("Bye")]))
+    run = project.run(
+        script("Price?", "Thanks"), agent([says("One moment."), 800 * MS, says("It is $5.")], [says("Bye")])
+    )
     answer = transcript_of(run).turns[1]
     assert answer.text == "One moment. It is $5."
     assert answer.end > answer.start
 
 
 def test_bursts_belong_to_one_turn_until_the_marker(project, agent):
-    settings = agent([says("First."), 0.5, says("Second.", **DONE)], [says("Bye", **DONE)], marked=True, settle=0.01)
+    settings = agent(
+        [says("First."), 500 * MS, says("Second.", **DONE)], [says("Bye", **DONE)], marked=True, settle=10 * MS
+    )
     assert dialogue(project.run(script("A", "B"), settings))[1:3] == [("agent", "First. Second."), ("caller", "B")]
 
 
 def test_an_unmet_expectation_keeps_listening(project, agent):
     step = {"say": "Price?", "expect": [{"contains": "$5"}]}
-    run = project.run(script(step, "Thanks"), agent([says("Sure."), 0.8, says("It is $5.")], [says("Bye")]))
+    run = project.run(script(step, "Thanks"), agent([says("Sure."), 800 * MS, says("It is $5.")], [says("Bye")]))
     assert run.status == "passed"
 
 
 def test_a_tool_event_after_the_last_text_is_still_checked(project, agent):
-    settings = agent([says("Done", **DONE), 0.1, CALL, RESULT], marked=True)
+    settings = agent([says("Done", **DONE), 100 * MS, CALL, RESULT], marked=True)
     assert project.run(script("Go", checks=[{"tool_not_called": "track"}]), settings).status == "failed"
 
 
@@ -115,11 +127,11 @@ def test_streamed_tokens_join_and_the_repeated_whole_is_not_doubled(project, age
     ("frames", "settings", "said"),
     [
         ([says("Hi", role="user"), says("Yes?", role="assistant")], {}, "Yes?"),
-        ([says("", type="typing"), 0.4, says("Yes?")], {}, "Yes?"),
-        ([{"t": ""}, 0.4, {"t": "Yes?"}], {"delta": "t"}, "Yes?"),
+        ([says("", type="typing"), 400 * MS, says("Yes?")], {}, "Yes?"),
+        ([{"t": ""}, 400 * MS, {"t": "Yes?"}], {"delta": "t"}, "Yes?"),
         (["pong", {"text": "Yes?"}], {"reply": "text"}, "Yes?"),
         (["[1, 2]"], {}, "[1, 2]"),
-        (["Ga", "te ", "4", "[1]", "[DONE]"], {"delta": "@", "settle": 60}, "Gate 4[1]"),
+        (["Ga", "te ", "4", "[1]", "[DONE]"], {"delta": "@", "settle": 60_000 * MS}, "Gate 4[1]"),
         (["Ye", "s", "<end>"], {"delta": "@", "end_of_turn": "@ == '<end>'"}, "Yes"),
     ],
 )
@@ -159,14 +171,21 @@ def test_only_the_standard_frames_show_that_no_tool_was_called(project, agent, f
         ([CALL, RESULT, DONE], "passed", "caller_hung_up", ""),
         ([{"answer": "Hello there", **DONE}], "inconclusive", "unreadable", "`reply: answer`"),
         ([b"\x00\x01", DONE], "inconclusive", "unreadable", "binary"),
-        ([CALL], "inconclusive", "timed_out", "turn 2 within 1 s (--turn-timeout). Last received: a call to track"),
+        (
+            [CALL],
+            "inconclusive",
+            "timed_out",
+            f"turn 2 within {1000 * MS:g} s (--turn-timeout). Last received: a call to track",
+        ),
         ([says("Bye", type="end_call")], "passed", "agent_hung_up", ""),
         ([lambda socket: socket.close()], "passed", "agent_hung_up", ""),
     ],
 )
 def test_each_ending_keeps_what_was_said(project, agent, last, status, ended, cause):
     settings = agent([says("Fine", **DONE)], last, [says("Bye", **DONE)], marked=True)
-    run = project.run(script("One", "Two", "Three"), settings, turn_timeout=1 if ended == "timed_out" else 30)
+    run = project.run(
+        script("One", "Two", "Three"), settings, turn_timeout=(1000 if ended == "timed_out" else 30_000) * MS
+    )
     [verdict] = run.conversations
     assert (verdict.status, verdict.ended) == (status, ended)
     assert cause in verdict.reason
