@@ -31,6 +31,8 @@ class ModelStop(ModelError):
 
 @dataclass(frozen=True)
 class Prompt:
+    """The text of one request."""
+
     instructions: str
     shared: str
     """Text that several requests start with, which a provider may cache."""
@@ -54,4 +56,5 @@ class Model(Protocol):
 
 @cache
 def read_prompt(package: str, name: str) -> str:
+    """The text of a prompt file that is shipped in `package`."""
     return resources.files(package).joinpath(name).read_text(encoding="utf-8").strip()

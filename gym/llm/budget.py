@@ -17,6 +17,8 @@ class Charge:
 
 
 class Budget:
+    """The dollars that a run may spend on models."""
+
     def __init__(self, limit: float, spent: float = 0) -> None:
         self.limit = limit
         self.spent = spent
@@ -26,10 +28,12 @@ class Budget:
 
     @asynccontextmanager
     async def hold(self, at_most: float) -> AsyncIterator[Charge]:
-        """Raises ModelStop when the request cannot fit even with nothing in flight."""
+        """Wait until a request that may cost `at_most` fits, and set that much aside while it is in flight.
+
+        Raises ModelStop when it cannot fit even with nothing in flight.
+        """
         async with self._settled:
-            # The first request goes alone, in case the provider counts tokens in a way that we did not foresee.
-            while self._held and not (self._dearest and self._fits(at_most)):
+            while self._must_wait(at_most):
                 await self._settled.wait()
             if not self._fits(at_most):
                 self._settled.notify_all()
@@ -47,6 +51,12 @@ class Budget:
             self._dearest = max(self._dearest, charge.dollars)
             async with self._settled:
                 self._settled.notify()
+
+    def _must_wait(self, at_most: float) -> bool:
+        if not self._held:
+            return False
+        # The first request goes alone, in case the provider counts tokens in a way that we did not foresee.
+        return not self._dearest or not self._fits(at_most)
 
     def _fits(self, at_most: float) -> bool:
         return self.spent + sum(self._held) + max(at_most, self._dearest) <= self.limit

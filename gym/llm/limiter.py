@@ -17,7 +17,9 @@ seniority: ContextVar[int] = ContextVar("seniority", default=0)
 MAX_IN_FLIGHT = 800
 """More would only cost memory and sockets: providers limit the rate long before this does."""
 SLOWEST = 0.2
+"""Requests per second."""
 BACK_OFF = 0.95
+"""A cut leaves at most this share of the rate."""
 CATCH_UP = 0.1
 """Seconds of unused pace that a late timer may make up for."""
 SHARED_PAUSE = 2
@@ -26,6 +28,8 @@ SHARED_PAUSE = 2
 
 @dataclass
 class Ticket:
+    """One request that was let through."""
+
     sent: float
     refused: bool = False
 
@@ -41,16 +45,21 @@ class Rate:
         self._accepted = 0
 
     def send(self, now: float) -> Ticket:
+        """Count a request among those of the last second."""
         while self._recent and self._recent[0].sent < now - 1:
             self._recent.popleft()
         self._recent.append(Ticket(now))
         return self._recent[-1]
 
     def refused(self, ticket: Ticket, now: float) -> None:
-        """A cut gets a second to take effect. Refusals of requests sent before it only sharpen it."""
+        """Cut the rate to what the provider accepted in the last second.
+
+        A cut gets a second to take effect. Refusals of requests that were sent before it only deepen it.
+        """
         ticket.refused = True
         if ticket.sent > self._cut_at + 1:
-            self._cut_at, self._before_cut = now, self.per_second
+            self._cut_at = now
+            self._before_cut = self.per_second
             self._accepted = sum(not recent.refused for recent in self._recent)
         elif ticket.sent <= self._cut_at:
             self._accepted -= 1
@@ -60,11 +69,13 @@ class Rate:
         self.per_second = max(floor, min(self._before_cut * BACK_OFF, self._accepted))
 
     def accepted(self, now: float) -> None:
-        """Climb gently at first, then faster the longer no refusal comes."""
+        """Raise the rate: gently at first, then faster the longer no refusal comes."""
         self.per_second += min(now - self._cut_at, 50) * min(0.02, self.per_second / 400)
 
 
 class Limiter:
+    """Holds requests back to the learned rate, and lets them go in order of `seniority`."""
+
     def __init__(self) -> None:
         self._rate = Rate()
         self._room = asyncio.Semaphore(MAX_IN_FLIGHT)
@@ -76,6 +87,7 @@ class Limiter:
 
     @asynccontextmanager
     async def admit(self) -> AsyncIterator[Ticket]:
+        """Wait until a request may be sent. Tell `accepted` or `refused` how it went."""
         ticket = await self._wait_for_turn()
         async with self._room:
             yield ticket
@@ -95,19 +107,24 @@ class Limiter:
             self._rate.accepted(monotonic())
 
     def refused(self, ticket: Ticket, retry_after: float | None) -> float:
-        """Returns how long the provider has refused every request."""
+        """Slow down after a 429. Returns for how many seconds the provider has refused every request."""
         now = monotonic()
         self._rate.refused(ticket, now)
         if retry_after and retry_after > SHARED_PAUSE:
             self._next_at = max(self._next_at, now + retry_after)
-        self._refused_since = self._refused_since or now
+        if self._refused_since is None:
+            self._refused_since = now
         return now - self._refused_since
 
     def _release(self) -> None:
+        """Let go the requests that are due, and set a timer for the next."""
         now = monotonic()
         while self._queue and self._next_at <= now:
-            if not (turn := heapq.heappop(self._queue)[2]).cancelled():
+            _, _, turn = heapq.heappop(self._queue)
+            if not turn.cancelled():
                 turn.set_result(self._rate.send(now))
                 self._next_at = max(self._next_at, now - CATCH_UP) + 1 / self._rate.per_second
-        wait = max(0.001, self._next_at - now)
-        self._timer = asyncio.get_running_loop().call_later(wait, self._release) if self._queue else None
+        self._timer = None
+        if self._queue:
+            wait = max(0.001, self._next_at - now)
+            self._timer = asyncio.get_running_loop().call_later(wait, self._release)

@@ -36,18 +36,21 @@ class Models:
         await self._cleanup.aclose()
 
     def open(self, name: str) -> Model:
-        """Raises GymError for a model that is unknown, retired or without its key."""
+        """The model of this name. Raises GymError for one that is unknown, retired or without its key."""
+        if name not in self._models:
+            self._models[name] = self._connect(name)
+        return self._models[name]
+
+    def _connect(self, name: str) -> Model:
         from gym.llm.prices import price
         from gym.llm.providers import Provider
         from gym.llm.structured import StructuredModel
 
-        if name not in self._models:
-            kind = provider_of(name)
-            if kind not in self._providers:
-                self._providers[kind] = Provider(self._environment, self._cleanup)
-            provider = self._providers[kind]
-            model = provider.connect(name, self.notices)
-            if self.budget and price(name, 1, 1) is None:
-                raise GymError(f"--budget cannot be kept, because {name} has no known price. Leave one of them out.")
-            self._models[name] = StructuredModel(name, model, provider.limiter, self.budget, self.on_stop)
-        return self._models[name]
+        kind = provider_of(name)
+        if kind not in self._providers:
+            self._providers[kind] = Provider(self._environment, self._cleanup)
+        provider = self._providers[kind]
+        model = provider.connect(name, self.notices)
+        if self.budget and price(name, 1, 1) is None:
+            raise GymError(f"--budget cannot be kept, because {name} has no known price. Leave one of them out.")
+        return StructuredModel(name, model, provider.limiter, self.budget, self.on_stop)

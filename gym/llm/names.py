@@ -6,12 +6,18 @@ CHEAP_MODELS = {"OPENAI_API_KEY": "openai:gpt-6-luna", "ANTHROPIC_API_KEY": "ant
 
 
 def default_model(environment: Mapping[str, str]) -> str | None:
+    """A cheap model of the first provider whose key is set."""
     return next((model for key, model in CHEAP_MODELS.items() if environment.get(key)), None)
 
 
 def provider_of(name: str) -> str:
+    """The provider, whichever of its APIs the name chooses: `openai` for `openai-chat:gpt-6-luna`."""
     return name.partition(":")[0].removesuffix("-chat").removesuffix("-responses")
 
 
 def key_variable(name: str) -> str:
     return f"{provider_of(name).upper().replace('-', '_')}_API_KEY"
+
+
+def address_variable(name: str) -> str:
+    return f"{provider_of(name).upper()}_BASE_URL"

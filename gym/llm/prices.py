@@ -4,11 +4,14 @@ from functools import lru_cache
 
 from genai_prices import Usage, calc_price
 
+from gym.llm.names import provider_of
+
 
 @lru_cache(maxsize=4096)
 def price(name: str, input_tokens: int, output_tokens: int, cache_read: int = 0, cache_write: int = 0) -> float | None:
     """US dollars, or None for a model with no known price."""
-    provider, _, model = name.partition(":")
+    provider = provider_of(name)
+    model = name.partition(":")[2]
     if provider == "ollama":
         return None
     usage = Usage(
@@ -18,7 +21,6 @@ def price(name: str, input_tokens: int, output_tokens: int, cache_read: int = 0,
         cache_write_tokens=cache_write,
     )
     try:
-        provider = provider.removesuffix("-chat").removesuffix("-responses")
         return float(calc_price(usage, model, provider_id=provider).total_price)
     except (LookupError, ValueError):
         return None

@@ -6,6 +6,7 @@ from datetime import date
 from importlib import import_module
 from typing import Any
 
+import httpx2
 import pydantic_ai
 from pydantic_ai.exceptions import DeprecatedModelWarning, UnsupportedSettingWarning, UserError
 from pydantic_ai.models import Model, infer_model
@@ -14,7 +15,7 @@ from pydantic_ai.providers import infer_provider, infer_provider_class
 from gym.common.environment import Environment
 from gym.common.errors import GymError
 from gym.llm.limiter import Limiter
-from gym.llm.names import CHEAP_MODELS, key_variable, provider_of
+from gym.llm.names import CHEAP_MODELS, address_variable, key_variable, provider_of
 
 pydantic_ai.BANNER_ENABLED = False
 warnings.filterwarnings("ignore", category=DeprecatedModelWarning)
@@ -27,6 +28,8 @@ _SDKS = {"openai": "openai", "ollama": "openai", "anthropic": "anthropic"}
 
 
 class Provider:
+    """The connections and the rate limit that the models of one provider share."""
+
     def __init__(self, environment: Environment, cleanup: AsyncExitStack) -> None:
         self._environment = environment
         self._cleanup = cleanup
@@ -34,51 +37,69 @@ class Provider:
         self.limiter = Limiter()
 
     def connect(self, name: str, notices: list[str]) -> Model:
-        kind = provider_of(name)
+        """The pydantic-ai model of this name. Raises GymError for one that cannot work."""
         if ":" not in name:
-            likely = "anthropic" if name.startswith("claude") else "openai" if name.startswith("gpt") else "ollama"
-            raise GymError(f"Model '{name}' needs its provider in front, as in {likely}:{name}.")
+            raise GymError(f"Model '{name}' needs its provider in front, as in {_likely_provider(name)}:{name}.")
         key = key_variable(name)
-        other_server = bool(self._environment.get(f"{kind.upper()}_BASE_URL"))
+        other_server = bool(self._environment.get(address_variable(name)))
         if key in CHEAP_MODELS and not self._environment.get(key) and not other_server:
             raise GymError(f"Model {name} needs a key. Set {key} in the environment or in .env.")
         try:
             # Each provider's SDK reads its key and its address from os.environ.
             with self._environment.exported():
-                model = infer_model(name, self._shared)
+                model = infer_model(name, self._shared_provider)
         except (UserError, ValueError, ImportError) as error:
             raise GymError(f"Cannot use model {name}: {error}") from None
-        _refuse_retired(name, model, other_server, notices)
+        _check_retirement(name, model, other_server, notices)
         return model
 
-    def _shared(self, kind: str) -> Any:
+    def _shared_provider(self, kind: str) -> Any:
         if self._provider is None:
-            self._provider = self._create(kind)
+            self._provider = self._create_provider(kind)
         return self._provider
 
-    def _create(self, kind: str) -> Any:
-        if not (sdk := _SDKS.get(provider_of(kind))):
+    def _create_provider(self, kind: str) -> Any:
+        sdk = _SDKS.get(provider_of(kind))
+        if not sdk:
             return infer_provider(kind)
         # The SDKs' default pool scans every connection on each request, which doubles the cost at scale.
-        limits = import_module("httpx2").Limits(max_connections=100_000)
+        limits = httpx2.Limits(max_connections=100_000)
         http = import_module(sdk).DefaultAioHttpClient(limits=limits)
         self._cleanup.push_async_callback(http.aclose)
         arguments: dict[str, Any] = {"http_client": http}
         if kind == "ollama":
             arguments["base_url"] = self._environment.get("OLLAMA_BASE_URL") or OLLAMA_URL
         provider = infer_provider_class(kind)(**arguments)
-        provider.client.max_retries = 0
+        provider.client.max_retries = 0  # The gym retries, so that the limiter sees every refusal.
         return provider
 
 
-def _refuse_retired(name: str, model: Model, other_server: bool, notices: list[str]) -> None:
-    day, successor = _ALIAS_SHUTDOWNS.get(model.model_name, (None, None)) if model.system == "openai" else (None, None)
-    if (deprecation := model.profile.get("deprecation")) and not deprecation.rerouted_to:
-        day, successor = deprecation.retirement_date, deprecation.replacement
+def _likely_provider(bare_name: str) -> str:
+    if bare_name.startswith("claude"):
+        return "anthropic"
+    if bare_name.startswith("gpt"):
+        return "openai"
+    return "ollama"
+
+
+def _retirement(model: Model) -> tuple[date | None, str | None]:
+    """The day on which the model's maker retires it, and its successor, where they are known."""
+    deprecation = model.profile.get("deprecation")
+    if deprecation and not deprecation.rerouted_to:
+        return deprecation.retirement_date, deprecation.replacement
+    if model.system == "openai" and model.model_name in _ALIAS_SHUTDOWNS:
+        return _ALIAS_SHUTDOWNS[model.model_name]
+    return None, None
+
+
+def _check_retirement(name: str, model: Model, other_server: bool, notices: list[str]) -> None:
+    """Refuse a retired model, and add a notice for one that has a date."""
+    day, successor = _retirement(model)
     if day is None:
         return
     fix = f"Use {name.partition(':')[0]}:{successor} instead." if successor else "Choose a current model."
+    retired = day <= date.today()
     # Another server behind the same API may well keep the model.
-    if day <= date.today() and not other_server:
+    if retired and not other_server:
         raise GymError(f"Model {name} was retired on {day}. {fix}")
-    notices.append(f"Its maker {'retired' if day <= date.today() else 'retires'} {name} on {day}. {fix}")
+    notices.append(f"Its maker {'retired' if retired else 'retires'} {name} on {day}. {fix}")

@@ -1,55 +1,53 @@
-"""Getting a valid structured reply out of any pydantic-ai model."""
+"""Getting a valid structured reply out of any pydantic-ai model, within the budget and the provider's rate."""
 
 import asyncio
 import random
 from collections.abc import Callable
-from contextlib import nullcontext
-from dataclasses import replace
-from functools import cache
-from typing import Any, Literal
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
-from pydantic_ai import exceptions as failures
 from pydantic_ai.direct import model_request
+from pydantic_ai.exceptions import ModelHTTPError, ModelRateLimitError
 from pydantic_ai.messages import CachePoint, ModelRequest, ModelResponse, UserContent, UserPromptPart
 from pydantic_ai.models import Model, ModelRequestParameters
-from pydantic_ai.output import OutputObjectDefinition
-from pydantic_ai.tools import ToolDefinition
 
-from gym.common.redaction import public_url, scrub
+from gym.common.redaction import scrub
 from gym.common.text import as_json, excerpt
-from gym.llm.base import ModelError, ModelStop, Prompt, Rejected, Reply
+from gym.llm.base import ModelStop, Prompt, Rejected, Reply
 from gym.llm.budget import Budget, Charge
-from gym.llm.limiter import Limiter
-from gym.llm.names import key_variable, provider_of
+from gym.llm.failures import reason_to_give_up, reason_to_stop, refuses_form
+from gym.llm.limiter import Limiter, Ticket
+from gym.llm.output import Mode, Schemas, describe_misfit, json_object_in, modes_of, reply_text
 from gym.llm.prices import price
 from gym.results import Stop, Usage
 
-Mode = Literal["native", "tool", "prompted"]
-
 ASKS = 3
+"""How often a model is asked, while its replies are refused."""
 TRIES = 4
+"""How often one request is sent, while it fails. A 429 does not count."""
 REQUEST_TIMEOUT = 120
 MAX_OUTPUT_TOKENS = 4096
 LONGEST_PAUSE = 60
 GIVE_UP_AFTER = 90
+"""Seconds of nothing but 429s that stop the run."""
 CACHEABLE_CHARACTERS = 4000
 
 
 class StructuredModel:
+    """The `gym.llm.base.Model` that a pydantic-ai model stands behind."""
+
     def __init__(
         self, name: str, model: Model, limiter: Limiter, budget: Budget | None, on_stop: Callable[[Stop], None]
     ) -> None:
-        self._limiter = limiter
-        self._budget = budget
         self.name = name
         self.server = model.base_url or ""
-        self._model = model
-        _customize_once(model)
+        self._limiter = limiter
+        self._budget = budget
         self._on_stop = on_stop
-        self._modes: list[Mode] = ["native", "tool", "prompted"]
-        if not model.profile.get("supports_json_schema_output"):
-            self._modes.remove("native")
+        self._schemas = Schemas(model)
+        self._model = self._schemas.model
+        self._modes = modes_of(model)
         self._has_answered = False
         self._settings: Any = {"max_tokens": MAX_OUTPUT_TOKENS}
         if name.startswith(("openai:", "openai-responses:")):
@@ -60,48 +58,70 @@ class StructuredModel:
     ) -> Reply:
         correction = ""
         for _ in range(ASKS):
-            text = _reply_text(await self._request(reply, self._message(prompt, correction), usage))
+            response = await self._request(reply, self._message(prompt, correction), usage)
+            text = reply_text(response)
+            problem: str | None
             try:
-                answer = reply.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
+                answer = reply.model_validate_json(json_object_in(text))
             except ValidationError as failure:
-                first = failure.errors()[0]
-                problem = f"it was not the JSON object asked for ({'.'.join(map(str, first['loc']))} {first['msg']})"
+                problem = describe_misfit(failure)
             else:
-                if not (objected := objection and objection(answer)):
+                problem = objection(answer) if objection else None
+                if not problem:
                     return answer
-                problem = objected
             correction = f"Your reply {as_json(excerpt(text, 1000))} was refused: {problem}. Reply again."
         raise Rejected(f"{self.name} gave no usable reply in {ASKS} tries: {problem}")
 
     def _message(self, prompt: Prompt, correction: str) -> ModelRequest:
         rest = "\n\n".join(filter(None, (prompt.question, correction)))
-        content: str | list[UserContent] = scrub(f"{prompt.shared}\n\n{rest}" if rest else prompt.shared)
+        content: str | list[UserContent]
         if prompt.question and self._model.system == "anthropic" and len(prompt.shared) > CACHEABLE_CHARACTERS:
             content = [scrub(prompt.shared), CachePoint(), scrub(rest)]
+        elif rest:
+            content = scrub(f"{prompt.shared}\n\n{rest}")
+        else:
+            content = scrub(prompt.shared)
         return ModelRequest([UserPromptPart(content)], instructions=prompt.instructions)
 
     async def _request(self, reply: type[BaseModel], message: ModelRequest, usage: Usage) -> ModelResponse:
+        """Send the message until it is answered. Raises ModelError once another try would not help."""
         tries = 0
         while True:
             mode = self._modes[0]
             try:
-                return await self._send(_parameters(reply, mode), message, usage)
+                return await self._send(self._schemas.parameters(reply, mode), message, usage)
             except ModelStop as stopped:
                 self._on_stop(stopped.stop)
                 raise
-            except failures.ModelRateLimitError as error:
-                await asyncio.sleep(min(error.retry_after or 0, LONGEST_PAUSE))
+            except ModelRateLimitError as error:
+                await asyncio.sleep(_retry_after(error))
             except Exception as error:
-                if self._try_another_mode(error, mode):
+                if refuses_form(error) and self._move_past(mode):
                     continue
                 tries += 1
-                self._raise_unless_passing(error, tries)
-                pause = getattr(error, "retry_after", None) or random.uniform(0.5, 1) * 2**tries / 4
-                await asyncio.sleep(min(pause, LONGEST_PAUSE))
+                self._raise_if_final(error, tries)
+                await asyncio.sleep(_retry_after(error) or _back_off(tries))
+
+    def _move_past(self, refused: Mode) -> bool:
+        """Drop a mode that was refused, and say whether there is another to try.
+
+        Servers differ in how they take a schema, and say so only by refusing the request. A request that was in flight
+        at the same time may have dropped the mode already.
+        """
+        if refused == self._modes[0] and len(self._modes) > 1 and not self._has_answered:
+            self._modes.pop(0)
+        return refused != self._modes[0]
+
+    def _raise_if_final(self, error: Exception, tries: int) -> None:
+        if stop := reason_to_stop(error, self.name, self._has_answered):
+            self._on_stop(stop)
+            raise ModelStop(stop) from error
+        if lost := reason_to_give_up(error, self.name, self.server, out_of_tries=tries >= TRIES):
+            raise lost from error
 
     async def _send(self, parameters: ModelRequestParameters, message: ModelRequest, usage: Usage) -> ModelResponse:
-        allowance = self._budget.hold(self._dearest(message)) if self._budget else nullcontext(Charge(0))
-        async with allowance as charge, self._limiter.admit() as ticket:
+        """Make one request, once the budget and the limiter allow it, and tell both how it went."""
+        async with self._allowance(message) as charge, self._limiter.admit() as ticket:
             try:
                 async with asyncio.timeout(REQUEST_TIMEOUT):
                     response = await model_request(
@@ -111,24 +131,33 @@ class StructuredModel:
                         model_request_parameters=parameters,
                         instrument=False,
                     )
-            except failures.ModelHTTPError as error:
+            except ModelHTTPError as error:
                 charge.dollars = 0
-                limited = isinstance(error, failures.ModelRateLimitError)
-                if (
-                    limited
-                    and self._limiter.refused(ticket, min(error.retry_after or 0, LONGEST_PAUSE)) > GIVE_UP_AFTER
-                ):
-                    detail = f"The provider of {self.name} has answered 429 to everything for {GIVE_UP_AFTER} s."
-                    raise ModelStop(Stop(kind="quota", detail=f"{detail} Check the account's limits.")) from error
+                if isinstance(error, ModelRateLimitError):
+                    self._slow_down(ticket, error)
                 raise
             self._has_answered = True
             self._limiter.accepted()
-            usage.add(used := self._usage(response))
-            charge.dollars = charge.dollars if used.cost is None else used.cost
+            used = self._usage(response)
+            usage.add(used)
+            if used.cost is not None:
+                charge.dollars = used.cost
             return response
 
-    def _dearest(self, message: ModelRequest) -> float:
-        """A token is at least two bytes in practice, and the schema adds a few hundred."""
+    def _slow_down(self, ticket: Ticket, error: ModelRateLimitError) -> None:
+        """Tell the limiter of a 429. Raises ModelStop when nothing else has come for too long."""
+        refused_for = self._limiter.refused(ticket, _retry_after(error))
+        if refused_for > GIVE_UP_AFTER:
+            detail = f"The provider of {self.name} has answered 429 to everything for {GIVE_UP_AFTER} s."
+            raise ModelStop(Stop(kind="quota", detail=f"{detail} Check the account's limits.")) from error
+
+    def _allowance(self, message: ModelRequest) -> AbstractAsyncContextManager[Charge]:
+        if not self._budget:
+            return nullcontext(Charge(0))
+        return self._budget.hold(self._highest_cost(message))
+
+    def _highest_cost(self, message: ModelRequest) -> float:
+        """The most that a request could cost. A token is at least two bytes, and the schema adds a few hundred."""
         size = len(f"{message.instructions}{message.parts[0].content}".encode())  # type: ignore[union-attr]
         return price(self.name, size // 2 + 500, MAX_OUTPUT_TOKENS) or 0
 
@@ -139,92 +168,15 @@ class StructuredModel:
             requests=1,
             input_tokens=used.input_tokens,
             output_tokens=used.output_tokens,
+            # A server that reports no tokens has an unknown cost, not a cost of nothing.
             cost=cost if used.input_tokens else None,
         )
 
-    def _try_another_mode(self, error: Exception, mode: Mode) -> bool:
-        """Servers differ in how they take a schema, and say so only by refusing the request."""
-        if not _refuses_request(error):
-            return False
-        if mode == self._modes[0] and len(self._modes) > 1 and not self._has_answered:
-            self._modes.pop(0)
-        return mode != self._modes[0]
 
-    def _raise_unless_passing(self, error: Exception, tries: int) -> None:
-        said = excerpt(str(getattr(error, "body", None) or error) or "it timed out", 300)
-        if stop := self._reason_to_stop(error, said):
-            self._on_stop(stop)
-            raise ModelStop(stop) from error
-        if isinstance(error, failures.ModelContextWindowExceededError):
-            raise ModelError(f"the conversation is too long for {self.name}; choose a model with more room") from error
-        if tries >= TRIES and isinstance(error, failures.ModelConnectionError):
-            setting = f"{provider_of(self.name).upper()}_BASE_URL"
-            raise ModelError(f"{self.name} does not answer at {public_url(self.server)}. Check {setting}.") from error
-        if tries >= TRIES or isinstance(error, failures.ModelRequestRejectedError):
-            raise ModelError(f"{self.name} failed: {said}") from error
-
-    def _reason_to_stop(self, error: Exception, said: str) -> Stop | None:
-        status = getattr(error, "status_code", None)
-        if isinstance(error, failures.ModelQuotaExceededError):
-            return Stop(kind="quota", detail=f"The account behind {self.name} is out of quota. Top it up. ({said})")
-        if isinstance(error, failures.ModelAuthenticationError) or status in (401, 403):
-            fix = f"Check {key_variable(self.name)}, and that it may use this model"
-        elif isinstance(error, failures.ModelNotFoundError) or status == 404:
-            fix = "It is unknown or retired there. Choose another with --model or --judge-model"
-            if self.name.startswith("openai:"):
-                fix += "; a compatible server needs openai-chat:NAME"
-            elif self.name.startswith("ollama:"):
-                fix += ", or get it with `ollama pull`"
-        elif _refuses_request(error) and not self._has_answered:
-            fix = "Choose another with --model or --judge-model"
-        else:
-            return None
-        return Stop(kind="model", detail=f"The provider refused {self.name}. {fix}. ({said})")
+def _retry_after(error: Exception) -> float:
+    """The pause that the provider asked for, or 0."""
+    return min(getattr(error, "retry_after", None) or 0, LONGEST_PAUSE)
 
 
-def _customize_once(model: Model) -> None:
-    """pydantic-ai rewrites the schema for the provider on every request, a tenth of its cost, and ours never change."""
-    customize = model.customize_request_parameters
-    done: dict[int, tuple[object, ModelRequestParameters]] = {}
-
-    def cached(parameters: ModelRequestParameters) -> ModelRequestParameters:
-        if (output := parameters.output_object) is None or parameters.output_mode != "native":
-            return customize(parameters)
-        if id(output) not in done:
-            done[id(output)] = (output, customize(parameters))
-        return replace(parameters, output_object=done[id(output)][1].output_object)
-
-    model.customize_request_parameters = cached  # type: ignore[method-assign, assignment]
-
-
-def _refuses_request(error: Exception) -> bool:
-    about_something_else = (
-        failures.ModelAuthenticationError,
-        failures.ModelNotFoundError,
-        failures.ModelContextWindowExceededError,
-    )
-    return isinstance(error, failures.ModelRequestRejectedError | failures.UserError) and not isinstance(
-        error, about_something_else
-    )
-
-
-@cache
-def _parameters(reply: type[BaseModel], mode: Mode) -> ModelRequestParameters:
-    schema = _bare(reply.model_json_schema())
-    if mode == "tool":
-        tool = ToolDefinition(name="final_result", parameters_json_schema=schema, kind="output")
-        return ModelRequestParameters(output_mode="tool", output_tools=[tool], allow_text_output=False)
-    output = OutputObjectDefinition(schema, name="reply", strict=True)
-    return ModelRequestParameters(output_mode=mode, output_object=output)
-
-
-def _bare(schema: Any) -> Any:
-    """The schema without titles, which cost tokens and say nothing."""
-    if not isinstance(schema, dict):
-        return schema
-    return {key: _bare(value) for key, value in schema.items() if key != "title" or not isinstance(value, str)}
-
-
-def _reply_text(response: ModelResponse) -> str:
-    calls = response.tool_calls
-    return calls[0].args_as_json_str() if calls else response.text or ""
+def _back_off(tries: int) -> float:
+    return min(random.uniform(0.5, 1) * 2.0**tries / 4, LONGEST_PAUSE)

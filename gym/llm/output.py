@@ -1,0 +1,83 @@
+"""The ways to ask a model for a reply of a given shape, and reading the reply."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+from pydantic_ai.messages import ModelResponse
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.tools import ToolDefinition
+
+Mode = Literal["native", "tool", "prompted"]
+
+
+def modes_of(model: Model) -> list[Mode]:
+    """The ways in which the model may take a schema, best first."""
+    if model.profile.get("supports_json_schema_output"):
+        return ["native", "tool", "prompted"]
+    return ["tool", "prompted"]
+
+
+class Schemas:
+    """The request parameters for each kind of reply, built once. Send them to `self.model`.
+
+    pydantic-ai rewrites a schema for the provider on every request. For OpenAI that is a fifteenth of the request's
+    CPU, so there each schema is rewritten once, and `self.model` is a copy of the model that leaves schemas alone.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._original = model
+        self._built: dict[tuple[type[BaseModel], Mode], ModelRequestParameters] = {}
+        if model.system == "openai":
+            model_class: Any = type(model)
+            self.model = model_class(
+                model.model_name, provider=model.provider, profile={"json_schema_transformer": None}
+            )
+
+    def parameters(self, reply: type[BaseModel], mode: Mode) -> ModelRequestParameters:
+        if (reply, mode) not in self._built:
+            parameters = _parameters(reply, mode)
+            if self.model is not self._original:
+                parameters = self._original.customize_request_parameters(parameters)
+            self._built[reply, mode] = parameters
+        return self._built[reply, mode]
+
+
+def _parameters(reply: type[BaseModel], mode: Mode) -> ModelRequestParameters:
+    schema = _without_titles(reply.model_json_schema())
+    if mode == "tool":
+        tool = ToolDefinition(name="final_result", parameters_json_schema=schema, kind="output")
+        return ModelRequestParameters(output_mode="tool", output_tools=[tool], allow_text_output=False)
+    output = OutputObjectDefinition(schema, name="reply", strict=True)
+    return ModelRequestParameters(output_mode=mode, output_object=output)
+
+
+def _without_titles(schema: Any) -> Any:
+    """The schema without its titles, which cost tokens and say nothing. A field named `title` stays."""
+    if not isinstance(schema, dict):
+        return schema
+    return {key: _without_titles(value) for key, value in schema.items() if not _is_title(key, value)}
+
+
+def _is_title(key: str, value: object) -> bool:
+    return key == "title" and isinstance(value, str)
+
+
+def reply_text(response: ModelResponse) -> str:
+    """The arguments of the model's first tool call, or else its text."""
+    if response.tool_calls:
+        return response.tool_calls[0].args_as_json_str()
+    return response.text or ""
+
+
+def json_object_in(text: str) -> str:
+    """The text between the outermost braces, since a model may put prose or a code fence around its reply."""
+    return text[text.find("{") : text.rfind("}") + 1]
+
+
+def describe_misfit(failure: ValidationError) -> str:
+    """Why a reply does not fit its schema, in words for the model."""
+    first = failure.errors()[0]
+    place = ".".join(map(str, first["loc"]))
+    return f"it was not the JSON object asked for ({place} {first['msg']})"
