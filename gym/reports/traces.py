@@ -14,7 +14,7 @@ from gym.reports.base import Reporter
 from gym.results import Verdict
 from gym.settings import Settings
 from gym.store import FIRST_ATTEMPT, RunFolder
-from gym.tracing.spans import conversation
+from gym.tracing.spans import conversation_spans
 from gym.tracing.switches import Switches
 from gym.transcript import Transcript
 
@@ -28,7 +28,7 @@ class TraceReporter(Reporter):
     def __init__(self, options: ReportOptions) -> None:
         super().__init__(options)
         self._exporter: Exporter | None = None
-        self._called: set[tuple[str, int]] = set()
+        self._held_here: set[tuple[str, int]] = set()
 
     def open(self, settings: Settings) -> None:
         self._environment = settings.environment
@@ -39,7 +39,7 @@ class TraceReporter(Reporter):
                 self._run = run
                 self._start()
             case CallStarted(scenario, trial) if self._exporter:
-                self._called.add((scenario, trial))
+                self._held_here.add((scenario, trial))
             case ConversationFinished(verdict, Transcript() as transcript) if self._exporter:
                 self._trace(self._exporter, verdict, transcript)
 
@@ -57,27 +57,39 @@ class TraceReporter(Reporter):
         # Conversations from another run are traced only on request, since they may be real customers'.
         if self._run.sources and not switches.asked_for:
             return
-        from gym.tracing.export import Exporter
-
-        try:
-            with self._environment.exported():
-                self._exporter = Exporter(switches)
-        except ValueError as error:
-            log.warning("No traces are sent, because an OTEL_ setting is wrong: %s", scrub(str(error)))
+        self._exporter = self._open_exporter(switches)
         if self._exporter and not switches.asked_for:
             names = " and ".join(self._exporter.names)
             log.warning("Traces, with all that is said, go to %s. GYM_TRACING=off stops that.", names)
 
+    def _open_exporter(self, switches: Switches) -> "Exporter | None":
+        """The exporter, or None after a warning: a wrong tracing setting does not stop the run."""
+        from gym.tracing.export import Exporter
+
+        try:
+            with self._environment.exported():
+                return Exporter(switches)
+        except GymError as error:
+            log.warning("No traces are sent, because %s", scrub(str(error)))
+        except ValueError as error:
+            log.warning("No traces are sent, because an OTEL_ setting is wrong: %s", scrub(str(error)))
+        return None
+
     def _trace(self, exporter: "Exporter", verdict: Verdict, transcript: Transcript) -> None:
-        run, now = self._run, time()
-        held_here = (verdict.scenario, verdict.trial) in self._called
+        now = time()
+        held_here = (verdict.scenario, verdict.trial) in self._held_here
         # A stored conversation is traced as if it had just ended, where the user will look for it.
         began = _began(transcript) if held_here else now - transcript.duration
-        exporter.send(run.id, transcript.id, began, conversation(run, transcript, verdict, now - began))
+        spans = conversation_spans(self._run, transcript, verdict, now - began)
+        exporter.send(self._run.id, transcript.id, began, spans)
         if held_here and verdict.attempts > 1:
-            with suppress(GymError):
-                first = RunFolder(run.folder).load_transcript(verdict, FIRST_ATTEMPT)
-                exporter.send(run.id, first.id, _began(first), conversation(run, first, None, first.duration))
+            self._trace_first_attempt(exporter, verdict)
+
+    def _trace_first_attempt(self, exporter: "Exporter", verdict: Verdict) -> None:
+        with suppress(GymError):
+            first = RunFolder(self._run.folder).load_transcript(verdict, FIRST_ATTEMPT)
+            spans = conversation_spans(self._run, first, None, first.duration)
+            exporter.send(self._run.id, first.id, _began(first), spans)
 
 
 def _began(transcript: Transcript) -> float:

@@ -1,6 +1,6 @@
 """Where the agent's own spans belong.
 
-Ids are derived from the run and the call, so the agent can be told its parent before that span is built.
+Ids are derived from the run and the conversation, so the agent can be told its parent before that span is built.
 """
 
 from collections.abc import Iterator, Sequence
@@ -22,13 +22,15 @@ class SpanId(NamedTuple):
     span: int
 
     @classmethod
-    def of(cls, run_id: str, call_id: str, key: object) -> "SpanId":
-        return cls(int(digest([run_id, call_id], 32), 16), int(digest([run_id, call_id, key], 16), 16))
+    def of(cls, run_id: str, conversation_id: str, key: object) -> "SpanId":
+        trace = digest([run_id, conversation_id], 32)
+        span = digest([run_id, conversation_id, key], 16)
+        return cls(int(trace, 16), int(span, 16))
 
 
-def agent_span(run_id: str, call_id: str, turns: Sequence[Turn]) -> SpanId:
+def agent_span(run_id: str, conversation_id: str, turns: Sequence[Turn]) -> SpanId:
     """The span of the answer that is now due, or the conversation's before the caller speaks."""
-    return SpanId.of(run_id, call_id, sum(turn.role == "caller" for turn in turns))
+    return SpanId.of(run_id, conversation_id, sum(turn.role == "caller" for turn in turns))
 
 
 def headers(parent: SpanId | None) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""A finished conversation as spans. They are built afterwards from its record, so tracing never slows a turn."""
+"""A finished conversation as spans. They are built afterwards from its transcript, so tracing never slows a turn."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from gym.transcript import Transcript, Turn
 
 @dataclass
 class Span:
-    """Times are seconds since the call began. Keys tell apart the spans of one conversation."""
+    """One step of a conversation. Times are seconds since it began, and keys tell its spans apart."""
 
     key: object
     parent: object
@@ -24,11 +24,18 @@ class Span:
     error: str | None = None
 
 
-def conversation(run: Run, transcript: Transcript, verdict: Verdict | None, end: float) -> list[Span]:
-    """Grading was over at `end`. An attempt that was tried again has no verdict."""
+def conversation_spans(run: Run, transcript: Transcript, verdict: Verdict | None, end: float) -> list[Span]:
+    """Every span of a conversation whose grading was over at `end`. An attempt that was tried again has no verdict."""
+    spans = [_root_span(run, transcript, verdict, end), *_turn_spans(run, transcript)]
+    if verdict and verdict.findings:
+        spans += _grading_spans(run, verdict.findings, transcript.duration, end)
+    return spans
+
+
+def _root_span(run: Run, transcript: Transcript, verdict: Verdict | None, end: float) -> Span:
     status = verdict.status if verdict else "retried"
     reason = verdict.reason if verdict else transcript.ended.detail
-    attributes = {
+    attributes: dict[str, Any] = {
         "gen_ai.conversation.id": transcript.id,
         "gym.run": run.id,
         "gym.agent": run.agent,
@@ -38,39 +45,49 @@ def conversation(run: Run, transcript: Transcript, verdict: Verdict | None, end:
         "gym.status": status,
         "gym.reason": reason,
         "gym.ended": transcript.ended.kind,
-        **{f"gym.metrics.{name}": value for name, value in transcript.metrics.items()},
-        **({f"gym.usage.{name}": value for name, value in verdict.usage} if verdict else {}),
     }
+    attributes |= {f"gym.metrics.{name}": value for name, value in transcript.metrics.items()}
+    if verdict:
+        attributes |= {f"gym.usage.{name}": value for name, value in verdict.usage}
     error = reason if status == "failed" else None
-    root = Span(ROOT, None, "conversation", f"{transcript.scenario}: {status}", 0, end, attributes, error)
-    return [root, *_talk(run, transcript), *_grading(run, verdict.findings if verdict else [], transcript, end)]
+    return Span(ROOT, None, "conversation", f"{transcript.scenario}: {status}", 0, end, attributes, error)
 
 
-def _talk(run: Run, transcript: Transcript) -> Iterator[Span]:
-    exchanges: list[list[Turn]] = [[]]
-    for turn in transcript.turns:
-        if turn.role == "caller":
-            exchanges.append([])
-        exchanges[-1].append(turn)
-    greeting, *rest = exchanges
+def _turn_spans(run: Run, transcript: Transcript) -> Iterator[Span]:
+    greeting, *exchanges = _split_at_caller_turns(transcript.turns)
+    quiet_since = 0.0
     if greeting:
-        yield from _answer("greeting", greeting, 0, greeting[-1].end)
-    quiet_since = greeting[-1].end if greeting else 0
-    for number, (line, *answer) in enumerate(rest, 1):
-        model = None if line.source else run.models.get("persona")
-        attributes = {"gym.common.text": line.text, "gym.step": line.source, "gen_ai.request.model": model}
-        name = "persona" if model else "caller"
-        yield Span(("caller", number), ROOT, name, line.text, min(quiet_since, line.start), line.end, attributes)
+        quiet_since = greeting[-1].end
+        yield from _answer_spans("greeting", greeting, 0, quiet_since)
+    for number, (line, *answer) in enumerate(exchanges, 1):
+        yield _caller_span(run, number, line, quiet_since)
         # An answer that never came has a span too: the agent's own spans show why.
-        waited = rest[number][0].start if number < len(rest) else transcript.duration
-        quiet_since = max((turn.end for turn in answer), default=waited)
-        yield from _answer(number, answer, line.end, quiet_since)
+        waited_until = exchanges[number][0].start if number < len(exchanges) else transcript.duration
+        quiet_since = max((turn.end for turn in answer), default=waited_until)
+        yield from _answer_spans(number, answer, line.end, quiet_since)
 
 
-def _answer(key: object, turns: list[Turn], start: float, end: float) -> Iterator[Span]:
+def _split_at_caller_turns(turns: list[Turn]) -> list[list[Turn]]:
+    """What came before the caller spoke, which may be nothing, and then each of the caller's turns with its answer."""
+    parts: list[list[Turn]] = [[]]
+    for turn in turns:
+        if turn.role == "caller":
+            parts.append([])
+        parts[-1].append(turn)
+    return parts
+
+
+def _caller_span(run: Run, number: int, line: Turn, quiet_since: float) -> Span:
+    model = None if line.source else run.models.get("persona")
+    name = "persona" if model else "caller"
+    attributes = {"gym.text": line.text, "gym.step": line.source, "gen_ai.request.model": model}
+    return Span(("caller", number), ROOT, name, line.text, min(quiet_since, line.start), line.end, attributes)
+
+
+def _answer_spans(key: object, turns: list[Turn], start: float, end: float) -> Iterator[Span]:
     text = " ".join(turn.text for turn in turns if turn.role == "agent")
     latency = next((turn.latency for turn in turns if turn.latency is not None), None)
-    yield Span(key, ROOT, "agent turn", text, start, end, {"gym.common.text": text, "gym.latency": latency})
+    yield Span(key, ROOT, "agent turn", text, start, end, {"gym.text": text, "gym.latency": latency})
     for index, turn in enumerate(turns):
         if tool := turn.tool:
             attributes = {
@@ -82,16 +99,15 @@ def _answer(key: object, turns: list[Turn], start: float, end: float) -> Iterato
             yield Span((key, index), key, "tool", tool.name, turn.start, turn.end, attributes, error)
 
 
-def _grading(run: Run, findings: list[Finding], transcript: Transcript, end: float) -> Iterator[Span]:
-    if not findings:
-        return
+def _grading_spans(run: Run, findings: list[Finding], start: float, end: float) -> Iterator[Span]:
     met = sum(finding.outcome == "met" for finding in findings)
     model = {"gen_ai.request.model": run.models.get("judge")}
-    yield Span("judge", ROOT, "judge", f"{met} of {len(findings)} met", transcript.duration, end, model)
+    yield Span("judge", ROOT, "judge", f"{met} of {len(findings)} met", start, end, model)
     for index, finding in enumerate(findings):
         shown = finding.model_dump(include={"text", "outcome", "reason", "severity", "answer", "expect", "exercised"})
         attributes = {f"gym.{name}": value for name, value in shown.items()}
-        attributes["gym.quotes"] = [evidence.quote for evidence in finding.evidence] or None
+        if finding.evidence:
+            attributes["gym.quotes"] = [evidence.quote for evidence in finding.evidence]
         error = finding.reason if finding.outcome == "unmet" and finding.blocks else None
         summary = f"{finding.title}: {finding.outcome}"
         yield Span(("judge", index), "judge", finding.kind, summary, end, end, attributes, error)

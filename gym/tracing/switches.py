@@ -8,17 +8,21 @@ from gym.common.hosts import is_loopback
 
 _YES = ("on", "true", "yes", "1")
 _NO = ("off", "false", "no", "0")
+DEFAULT_TIMEOUT = 10
 
 
 @dataclass(frozen=True)
 class Switches:
+    """What the environment says about tracing."""
+
     environment: Mapping[str, str]
 
     @property
     def enabled(self) -> bool:
         # A misspelt "off" must not leave it on.
-        allowed = self._setting("GYM_TRACING") in ("", *_YES) and self._setting("OTEL_SDK_DISABLED") != "true"
-        return allowed and bool(self.logfire_token or self.collector_wanted)
+        if self._setting("GYM_TRACING") not in ("", *_YES) or self._setting("OTEL_SDK_DISABLED") == "true":
+            return False
+        return bool(self.logfire_token or self.collector_wanted)
 
     @property
     def asked_for(self) -> bool:
@@ -26,17 +30,38 @@ class Switches:
 
     @property
     def logfire_token(self) -> str:
-        """Empty where nothing is to go to Logfire."""
+        """The write token, which is empty where nothing is to go to Logfire."""
         declined = self._setting("LOGFIRE_SEND_TO_LOGFIRE") in _NO and not self.asked_for
         return "" if declined else self.environment.get("LOGFIRE_TOKEN", "").strip()
 
     @property
+    def logfire_url(self) -> str | None:
+        """The address of a self-hosted Logfire."""
+        return self.environment.get("LOGFIRE_BASE_URL") or None
+
+    @property
     def collector_wanted(self) -> bool:
-        """CI systems and clusters set an endpoint for every process, so only a local one is taken unasked."""
+        """Whether to send to the OTLP endpoint.
+
+        CI systems and clusters set an endpoint for every process, so only a local one is taken unasked.
+        """
         endpoint = self._otlp("ENDPOINT")
-        if not endpoint or "otlp" not in (self._setting("OTEL_TRACES_EXPORTER") or "otlp"):
+        exporters = self._setting("OTEL_TRACES_EXPORTER") or "otlp"
+        if not endpoint or "otlp" not in exporters:
             return False
-        return self.asked_for or (_is_local_http(endpoint) and self._otlp("PROTOCOL") != "grpc")
+        if self.asked_for:
+            return True
+        return _is_local_http(endpoint) and self._otlp("PROTOCOL") != "grpc"
+
+    @property
+    def timeout(self) -> float:
+        """Seconds for one batch. Raises ValueError for a setting that is no number."""
+        return float(self._otlp("TIMEOUT") or DEFAULT_TIMEOUT)
+
+    def otlp_values(self, name: str) -> list[str]:
+        """One of the OTLP exporter's settings as it was written, under both of its names."""
+        variables = (f"OTEL_EXPORTER_OTLP_{name}", f"OTEL_EXPORTER_OTLP_TRACES_{name}")
+        return [self.environment[variable] for variable in variables if self.environment.get(variable)]
 
     def _setting(self, name: str) -> str:
         return self.environment.get(name, "").strip().lower()

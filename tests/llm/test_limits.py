@@ -10,6 +10,7 @@ from gym.llm import structured
 from gym.llm.limiter import Limiter, Rate, seniority
 
 from support.models import api_error, ruling
+from support.timing import MS
 
 JUDGED = [{"messages": ["Hi"], "criteria": ["Polite?"]}]
 SONNET = "anthropic:claude-sonnet-5-5"
@@ -22,7 +23,10 @@ def numbered(servers):
 
 @pytest.mark.parametrize("limit", [5, 20, 500])
 def test_the_rate_settles_just_under_the_providers_limit(limit):
-    rate, window, now, accepted, refused = Rate(), deque(), 0.0, 0, 0
+    rate = Rate()
+    window = deque()
+    now = 0.0
+    accepted = refused = 0
     while now < 120:
         ticket = rate.send(now)
         while window and window[0] <= now - 1:
@@ -40,7 +44,8 @@ def test_the_rate_settles_just_under_the_providers_limit(limit):
 
 
 async def test_older_conversations_go_first():
-    limiter, order = Limiter(), []
+    limiter = Limiter()
+    order = []
     for _ in range(50):
         async with limiter.admit() as ticket:
             pass
@@ -59,10 +64,11 @@ def test_a_rate_limited_provider_loses_no_conversation(project, servers, model):
     window = deque()
 
     def limited(request):
+        # This second is not scaled, because the limiter counts requests per second.
         while window and window[0] < time.monotonic() - 1:
             window.popleft()
         if len(window) >= 25:
-            return api_error(429, "Rate limit reached", "rate_limit_exceeded", {"Retry-After": "0.2"})
+            return api_error(429, "Rate limit reached", "rate_limit_exceeded", {"Retry-After": str(200 * MS)})
         window.append(time.monotonic())
         return ruling()
 
@@ -71,8 +77,8 @@ def test_a_rate_limited_provider_loses_no_conversation(project, servers, model):
 
 
 def test_a_provider_that_refuses_everything_stops_the_run(project, servers, model, monkeypatch):
-    monkeypatch.setattr(structured, "GIVE_UP_AFTER", 0.01)
-    model.judge = lambda _: api_error(429, "Rate limit reached", "rate_limit_exceeded", {"Retry-After": "0.1"})
+    monkeypatch.setattr(structured, "GIVE_UP_AFTER", 10 * MS)
+    model.judge = lambda _: api_error(429, "Rate limit reached", "rate_limit_exceeded", {"Retry-After": str(100 * MS)})
     run = project.run(JUDGED, numbered(servers))
     assert (run.exit_code, run.stopped.kind) == (3, "quota")
 
@@ -95,7 +101,8 @@ def test_validate_prices_a_run_as_a_range_and_unknown_is_not_free(project):
         return json.loads(project.cli("validate", project.write("suite.yaml", suite), "--json", *flags).stdout)["price"]
 
     persona = [{"intent": "Book", "criteria": ["Polite?"]}]
-    once, tenfold = price(persona, "--model", SONNET), price(persona, "--model", SONNET, "--repeat", 10)
+    once = price(persona, "--model", SONNET)
+    tenfold = price(persona, "--model", SONNET, "--repeat", 10)
     assert 0 < once["low"] < once["high"] == pytest.approx(tenfold["high"] / 10)
     assert price(persona, "--model", "ollama:qwen3") == {"low": None, "high": None}
     assert price([{"messages": ["Hi"]}]) == {"low": 0, "high": 0}

@@ -5,6 +5,7 @@ from gym.common.errors import GymError
 from support.models import api_error, in_turn, ruling
 from support.project import dialogue, outside
 from support.servers import free_port
+from support.timing import MS
 
 SUITE = [
     {"background": "You run a bakery", "intent": "Move a delivery", "max_turns": 2, "criteria": ["Was it polite?"]}
@@ -31,6 +32,18 @@ def test_each_api_gives_structured_replies_without_tools_or_temperature(
     assert not any(
         request.body.keys() & {"tools", "temperature"} or request.body.get("store") for request in model.requests
     )
+
+
+@pytest.mark.parametrize("name", ["openai-chat:gpt-6-luna", "openai:gpt-6-luna"])
+def test_every_request_to_openai_has_its_schema_in_the_strict_form(project, servers, model, name):
+    project.run(SUITE, servers.webhook(), model=name)
+    assert len(model.requests) == 3
+    for request in model.requests:
+        body = request.body
+        asked = body["text"]["format"] if name.startswith("openai:") else body["response_format"]["json_schema"]
+        schema = asked["schema"]
+        assert (asked["strict"], schema["additionalProperties"]) == (True, False)
+        assert set(schema["required"]) == set(schema["properties"])
 
 
 @pytest.mark.parametrize("refused", [["response_format"], ["response_format", "tools"]])
@@ -62,7 +75,8 @@ def test_a_refusal_stops_the_run_and_keeps_what_was_stored(project, servers, mod
 
 def test_a_passing_model_error_retries_only_the_judge(project, servers, model):
     calls = []
-    model.judge = in_turn(api_error(500, "oops"), api_error(429, "slow down", headers={"Retry-After": "0.1"}), ruling())
+    slow_down = api_error(429, "slow down", headers={"Retry-After": str(100 * MS)})
+    model.judge = in_turn(api_error(500, "oops"), slow_down, ruling())
     run = project.run(SCRIPT, servers.webhook(lambda body: calls.append(body) or {"reply": "Hi"}))
     assert (run.status, len(calls), len(model.requests)) == ("passed", 1, 3)
 
@@ -106,7 +120,8 @@ def test_real_ollama_gives_replies_of_the_right_shape(project, servers, monkeypa
 
 def test_a_model_server_that_is_down_is_named_with_its_setting(project, servers, model, monkeypatch):
     monkeypatch.setattr("gym.llm.structured.LONGEST_PAUSE", 0)
-    monkeypatch.setenv("OPENAI_BASE_URL", url := f"http://127.0.0.1:{free_port()}/v1")
+    url = f"http://127.0.0.1:{free_port()}/v1"
+    monkeypatch.setenv("OPENAI_BASE_URL", url)
     run = project.run(SCRIPT, servers.webhook())
     assert (run.exit_code, f"{url}/. Check OPENAI_BASE_URL" in run.conversations[0].reason) == (3, True)
 

@@ -17,6 +17,7 @@ def ruling(answer="yes", *quotes, reason="It did.", exercised=True):
 
 
 def line(say, action="continue"):
+    """A persona's reply."""
     return {"say": say, "action": action}
 
 
@@ -32,6 +33,7 @@ def api_error(status, message, code=None, headers=None):
 
 
 def _texts(value):
+    """Each piece of prompt in a request's body, in any of the three APIs."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, list):
@@ -79,10 +81,12 @@ class StandIn:
         request = Request(http_request.path, await http_request.json(), dict(http_request.headers))
         self.requests.append(request)
         reply = getattr(self, request.role)(request)
-        reply = await reply if asyncio.iscoroutine(reply) else reply
+        if asyncio.iscoroutine(reply):
+            reply = await reply
         if isinstance(reply, web.StreamResponse):
             return reply
-        wrap = {"completions": _chat, "responses": _response, "messages": _message}[request.path.split("/")[-1]]
+        wrappers = {"completions": _chat, "responses": _response, "messages": _message}
+        wrap = wrappers[request.path.split("/")[-1]]
         text = reply if isinstance(reply, str) else json.dumps(reply)
         return web.json_response({"id": "reply", "model": request.body["model"], **wrap(text, request.body)})
 
