@@ -10,8 +10,7 @@ from yarl import URL
 from gym.agents.base import Call, Connection, SettingsType
 from gym.agents.events import Fault
 from gym.agents.transport.addresses import checked_address, same_host_and_port, with_family
-from gym.agents.transport.dialling import CONNECT_TIMEOUT
-from gym.agents.transport.faults import STATUS_HINTS, network_fault, status_fault
+from gym.agents.transport.faults import CONNECT_TIMEOUT, STATUS_HINTS, network_fault, status_fault
 from gym.agents.transport.proxies import proxy
 from gym.common.redaction import public_url
 from gym.common.text import excerpt

@@ -13,6 +13,8 @@ from gym.agents.events import Fault
 from gym.common.redaction import public_url
 from gym.common.text import excerpt
 
+CONNECT_TIMEOUT = 10
+"""Seconds after which a host that takes no connection is unreachable."""
 # From 520 on they are Cloudflare's, for an agent or a tunnel that it cannot reach.
 BUSY_STATUSES = frozenset({408, 429, 502, 503, 504, *range(520, 531)})
 STATUS_HINTS = {
@@ -67,15 +69,11 @@ def network_fault(error: BaseException, url: str) -> Fault:
     if "content-encoding" in str(error).lower():
         return Fault("unreadable", "The agent's answer cannot be unpacked as its Content-Encoding says.")
     if isinstance(error, aiohttp.ClientResponseError | aiohttp.InvalidURL):
-        return not_http(url)
+        return Fault("unreadable", f"{public_url(url)} did not answer in HTTP. Check the URL and --protocol.")
     if isinstance(error, aiohttp.ServerDisconnectedError | aiohttp.ClientPayloadError):
         return Fault("crashed", "The agent closed the connection in the middle of its turn.")
     cause = excerpt(str(error)) or "it was reset"
     return Fault("unreachable", f"The connection to {public_url(url)} was lost: {cause}.")
-
-
-def not_http(url: str) -> Fault:
-    return Fault("unreadable", f"{public_url(url)} did not answer in HTTP. Check the URL and --protocol.")
 
 
 def _out_of_sockets() -> Fault:

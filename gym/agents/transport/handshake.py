@@ -1,124 +1,166 @@
 """Opening a websocket with the headers, cookies and proxy that the conversation's HTTP requests would have."""
 
+import asyncio
+import logging
+import socket
+import ssl
 from collections.abc import Mapping
+from functools import cache, partial
+from typing import Any, cast
 
-import aiohttp
+import aiohappyeyeballs
 from aiohttp.abc import AbstractCookieJar
-from aiohttp.http import SERVER_SOFTWARE
+from websockets.asyncio.client import connect
+from websockets.datastructures import Headers
+from websockets.exceptions import InvalidHandshake, InvalidMessage, InvalidProxy, InvalidStatus, ProxyError
+from websockets.http11 import Response
+from websockets.typing import Subprotocol
+from websockets.version import version as websockets_version
 from yarl import URL
 
+from gym.agents.base import CONTROL_IN_HEADER, MAX_REPLY_BYTES
 from gym.agents.events import Fault
-from gym.agents.transport import dialling, faults
-from gym.agents.transport.addresses import basic_credentials, same_host_and_port, uses_tls
-from gym.agents.transport.heads import Head, NotHttp
+from gym.agents.transport import faults
+from gym.agents.transport.addresses import basic_credentials, same_host_and_port, uses_tls, with_family
 from gym.agents.transport.proxies import proxy
 from gym.agents.transport.websocket import AgentSocket
 from gym.common.redaction import public_url
 
 MAX_REQUESTS = 10
 """In one chain of redirects."""
-
+CLOSE_TIMEOUT = 0.3
+_NEXT_ADDRESS_AFTER = 0.25
+"""Seconds before a host's next address is tried too, so that a dead IPv6 route does not hide a live IPv4 one."""
 _REDIRECTS = (301, 302, 303, 307, 308)
-# The agent, and any firewall before it, sees one client in the gym's requests and its handshakes.
-_USUAL_HEADERS = {str(name): value for name, value in aiohttp.ClientRequest.DEFAULT_HEADERS.items()}
-_USUAL_HEADERS["User-Agent"] = SERVER_SOFTWARE
+_HEADER_ENCODING = "latin-1" if int(websockets_version.partition(".")[0]) >= 17 else "utf-8"
+"""How the library turns a header into bytes. The agent should get UTF-8, as it does in a request."""
+
+# At debug level the library logs headers and frames, which may hold secrets. No configuration can reach this logger.
+_SILENT = logging.Logger("gym.websocket", logging.CRITICAL + 1)
 
 
 class Declined(Exception):
     """The handshake got an HTTP answer, and no websocket."""
 
-    def __init__(self, head: Head) -> None:
-        self.status = head.status
-        self.headers = head.headers
+    def __init__(self, response: Response) -> None:
+        self.status = response.status_code
+        self.headers = {name.title(): value for name, value in response.headers.raw_items()}
+
+
+class _ConnectOnce(connect):
+    """Follows no redirect, because the library would take the user's headers along to another host."""
+
+    def process_redirect(self, exc: Exception) -> Exception:
+        return exc
 
 
 async def open_socket(url: str, headers: Mapping[str, str], cookies: AbstractCookieJar) -> AgentSocket:
     """Open a websocket, and put the cookies that its answers set in `cookies`. Raises Declined or Fault."""
     try:
-        return await _Handshake(url, headers, cookies).follow_redirects()
-    except dialling.NotConnected as failure:
-        raise faults.connect_fault(failure.error, url) from failure
-    except NotHttp as error:
-        raise faults.not_http(url) from error
-    except EOFError as error:
-        raise Fault("unreachable", f"{public_url(url)} closed the connection before the handshake.") from error
+        return await _follow_redirects(with_family(URL(url), "ws"), headers, cookies)
+    except (InvalidProxy, ProxyError) as error:
+        raise Fault("unreachable", f"The proxy opened no way to {public_url(url)}. Check HTTPS_PROXY.") from error
+    except InvalidHandshake as error:
+        if isinstance(error, InvalidMessage) and isinstance(error.__cause__, EOFError):
+            raise Fault("unreachable", f"{public_url(url)} closed the connection before the handshake.") from error
+        detail = f"{public_url(url)} did not answer as a websocket does. Check the URL and --protocol."
+        raise Fault("unreadable", detail) from error
     except OSError as error:
-        raise faults.network_fault(error, url) from error
+        raise faults.connect_fault(error, url) from error
 
 
-class _Handshake:
-    def __init__(self, url: str, headers: Mapping[str, str], cookies: AbstractCookieJar) -> None:
-        self._url = URL(url)
-        self._cookies = cookies
-        proxy_url = proxy(url)
-        self._proxy = URL(proxy_url) if proxy_url else None
-        self._headers = dict(headers)
-        if credentials := basic_credentials(self._url):
-            if any(name.lower() == "authorization" for name in headers):
-                raise ValueError("Cannot combine an Authorization header with a user and password in the URL")
-            self._headers["Authorization"] = credentials
-        self._may_retry = True
-
-    async def follow_redirects(self) -> AgentSocket:
-        url = self._url
-        for _ in range(MAX_REQUESTS):
-            url = url.with_user(None).with_fragment(None)
-            socket, head = await self._ask_with_one_retry(url)
-            set_cookies = [value for name, value in head.fields if name == "Set-Cookie"]
-            self._cookies.update_cookies_from_headers(set_cookies, url)
-            if socket.upgraded:
-                return socket
-            socket.abort()
-            url = _redirected(url, head)
-        raise NotHttp
-
-    async def _ask_with_one_retry(self, url: URL) -> tuple[AgentSocket, Head]:
-        """Ask again if the server takes the connection and drops it unanswered, as one does while it reloads."""
+async def _follow_redirects(url: URL, headers: Mapping[str, str], cookies: AbstractCookieJar) -> AgentSocket:
+    if credentials := basic_credentials(url):
+        headers = {"Authorization": credentials, **headers}
+    for _ in range(MAX_REQUESTS):
+        url = url.with_user(None).with_fragment(None)
         try:
-            return await self._ask(url)
-        except (EOFError, OSError):
-            if not self._may_retry:
-                raise
-        self._may_retry = False
-        return await self._ask(url)
-
-    async def _ask(self, url: URL) -> tuple[AgentSocket, Head]:
-        headers = {"Host": url.host_port_subcomponent or ""} | _USUAL_HEADERS | self._headers
-        if cookie := self._cookie_header(url):
-            headers = {name: value for name, value in headers.items() if name.lower() != "cookie"}
-            headers["Cookie"] = cookie
-        if self._proxy and not uses_tls(url):
-            # Without TLS there is no tunnel: the proxy is asked for the whole URL.
-            socket = AgentSocket(str(url), headers | dialling.proxy_headers(self._proxy))
+            opened = await _connect(url, _with_cookies(headers, cookies, url))
+        except InvalidStatus as refusal:
+            cookies.update_cookies_from_headers(refusal.response.headers.get_all("Set-Cookie"), url)
+            declined = Declined(refusal.response)
+            url = _redirected(url, declined)
         else:
-            socket = AgentSocket(url.raw_path_qs, headers)
-        try:
-            if self._proxy and uses_tls(url):
-                await dialling.connect_through(self._proxy, url, socket)
-            else:
-                await dialling.connect(self._proxy or url, socket)
-            return socket, await socket.answer.head()
-        except BaseException:
-            socket.abort()
-            raise
-
-    def _cookie_header(self, url: URL) -> str | None:
-        """The conversation's cookies for `url` on top of the user's own, or None if it has none."""
-        stored = {name: cookie.coded_value for name, cookie in self._cookies.filter_cookies(url).items()}
-        if not stored:
-            return None
-        own_header = next((value for name, value in self._headers.items() if name.lower() == "cookie"), "")
-        own_pairs = [pair.strip().partition("=") for pair in own_header.split(";")]
-        cookies = {name: value for name, _, value in own_pairs if name} | stored
-        return "; ".join(f"{name}={value}" for name, value in sorted(cookies.items()))
+            assert opened.response
+            cookies.update_cookies_from_headers(opened.response.headers.get_all("Set-Cookie"), url)
+            return opened
+    raise declined
 
 
-def _redirected(url: URL, head: Head) -> URL:
-    """Where `head` sends the handshake next. Headers hold secrets, so any other server raises Declined."""
-    location = head.headers.get("Location")
-    if head.status not in _REDIRECTS or not location:
-        raise Declined(head)
+def _redirected(url: URL, answer: Declined) -> URL:
+    """Where the answer sends the handshake next. Headers hold secrets, so for any other server it is raised."""
+    location = answer.headers.get("Location")
+    if answer.status not in _REDIRECTS or not location:
+        raise answer
     moved = url.join(URL(location))
     if not same_host_and_port(moved, url) or uses_tls(moved) != uses_tls(url):
-        raise Declined(head)
-    return moved
+        raise answer
+    return with_family(moved, "ws")
+
+
+def _with_cookies(headers: Mapping[str, str], cookies: AbstractCookieJar, url: URL) -> Mapping[str, str]:
+    """The headers, with the conversation's cookies on top of the user's own."""
+    stored = {name: cookie.coded_value for name, cookie in cookies.filter_cookies(url).items()}
+    if not stored:
+        return headers
+    own_header = next((value for name, value in headers.items() if name.lower() == "cookie"), "")
+    own_pairs = [pair.strip().partition("=") for pair in own_header.split(";")]
+    merged = {name: value for name, _, value in own_pairs if name} | stored
+    return {**headers, "Cookie": "; ".join(f"{name}={value}" for name, value in sorted(merged.items()))}
+
+
+async def _connect(url: URL, headers: Mapping[str, str]) -> AgentSocket:
+    """Make one handshake, with no compression on offer and no pings to follow."""
+    fields = _fields(headers)
+    opened = await _ConnectOnce(
+        str(url),
+        create_connection=cast(type[AgentSocket], partial(AgentSocket, host=fields.pop("Host", None))),
+        subprotocols=_subprotocols(fields.pop("Sec-WebSocket-Protocol", "")),
+        additional_headers=fields,
+        compression=None,
+        ping_interval=None,
+        close_timeout=CLOSE_TIMEOUT,
+        max_size=MAX_REPLY_BYTES,
+        max_queue=None,  # The reader takes each frame as it comes.
+        logger=_SILENT,
+        **await _route(url),
+    )
+    return cast(AgentSocket, opened)
+
+
+def _fields(headers: Mapping[str, str]) -> Headers:
+    """The headers as the library takes them. Of two with one name, the later counts."""
+    fields = Headers()
+    for name, value in headers.items():
+        if CONTROL_IN_HEADER.search(value):
+            raise ValueError(f"The value of the header {name} holds a line break")
+        fields.pop(name, None)
+        fields[name] = value.encode().decode(_HEADER_ENCODING)
+    return fields
+
+
+def _subprotocols(header: str) -> list[Subprotocol] | None:
+    """Those that the user's header asks for. The library accepts only one that it has offered itself."""
+    return [Subprotocol(name.strip()) for name in header.split(",")] if header else None
+
+
+async def _route(url: URL) -> dict[str, Any]:
+    """The library's arguments for reaching the URL's host."""
+    tls = {"ssl": tls_context(), "ssl_handshake_timeout": faults.CONNECT_TIMEOUT} if uses_tls(url) else {}
+    if proxy_url := proxy(str(url)):
+        return {"proxy": proxy_url, "open_timeout": faults.CONNECT_TIMEOUT, **tls}
+    # An agent that took the connection has the whole turn timeout to answer.
+    return {"sock": await _tcp_socket(url), "proxy": None, "open_timeout": None, **tls}
+
+
+async def _tcp_socket(url: URL) -> socket.socket:
+    async with asyncio.timeout(faults.CONNECT_TIMEOUT):
+        addresses = await asyncio.get_running_loop().getaddrinfo(url.raw_host, url.port, type=socket.SOCK_STREAM)
+        # uvloop by itself tries the addresses one after the other.
+        return await aiohappyeyeballs.start_connection(addresses, happy_eyeballs_delay=_NEXT_ADDRESS_AFTER)
+
+
+@cache
+def tls_context() -> ssl.SSLContext:
+    """The one context for every connection, since loading the system's certificates is slow."""
+    return ssl.create_default_context()

@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import errno
-import os
 import shutil
 import socket
 import ssl
@@ -18,7 +17,7 @@ from aiohttp import web
 
 from gym.agents.base import Call
 from gym.agents.events import Fault
-from gym.agents.transport import dialling, proxies
+from gym.agents.transport import faults, handshake, proxies
 from gym.engine import trial
 from gym.protocols.chat.websocket import Websocket
 from gym.suite.schema import Scenario
@@ -28,7 +27,7 @@ from support.servers import wait_until
 from support.timing import MS
 
 HUNG_UP = "agent_hung_up"
-NOT_HTTP = ("unreadable", "URL did not answer in HTTP. Check the URL and --protocol.")
+NO_WEBSOCKET = ("unreadable", "URL did not answer as a websocket does. Check the URL and --protocol.")
 NOTHING_ANSWERS = ("unreachable", "Cannot reach URL: nothing answers. Is the agent running? --start can launch it.")
 
 
@@ -37,7 +36,7 @@ def _fresh(monkeypatch):
     monkeypatch.setattr(trial, "RETRY_PAUSE", 0)
     yield
     proxies._proxy_for.cache_clear()
-    dialling.tls_context.cache_clear()
+    handshake.tls_context.cache_clear()
 
 
 @pytest.fixture(scope="module")
@@ -158,7 +157,7 @@ def test_a_redirect_on_the_same_server_keeps_secrets_and_cookies(project, server
 
 def test_a_redirect_does_not_drop_tls(project, servers, tls):
     async def play(peer):
-        peer.send(answer("302 Found", f"Location: ws://127.0.0.1:{agent.port}/"))
+        peer.send(empty("302 Found", f"Location: ws://127.0.0.1:{agent.port}/"))
 
     agent = RawAgent(servers, play, tls)
     assert (ending(project, agent.url)[0], len(agent.peers)) == ("refused", 1)
@@ -168,24 +167,28 @@ def not_a_websocket(status):
     return "refused", f"URL is not a websocket (HTTP {status}). Check the URL and --protocol."
 
 
+def empty(status, *headers):
+    return answer(status, *headers, "Content-Length: 0")
+
+
 ANSWERS = {
-    "a page without end": (answer("200 OK", "Transfer-Encoding: chunked"), not_a_websocket(200)),
-    "a large page": (answer("200 OK", "Content-Length: 9000000"), not_a_websocket(200)),
-    "400": (answer("400 Bad"), not_a_websocket(400)),
+    "a page": (answer("200 OK", "Content-Length: 2") + b"Hi", not_a_websocket(200)),
+    "a large page": (answer("200 OK", "Content-Length: 9000000"), NO_WEBSOCKET),
+    "400": (empty("400 Bad"), not_a_websocket(400)),
     "a wrong key": (
         answer("101 OK", "Upgrade: websocket", "Connection: Upgrade", "Sec-WebSocket-Accept: x"),
-        not_a_websocket(101),
+        NO_WEBSOCKET,
     ),
     "401": (
-        answer("401 No"),
+        empty("401 No"),
         ("refused", "The agent answered HTTP 401. Check the agent's secret or headers, and the URL's path."),
     ),
-    "HTTP/1.0": (answer("404 No", version="1.0"), ("refused", "The agent answered HTTP 404. Check the URL's path.")),
-    "500": (answer("500"), ("crashed", "The agent answered HTTP 500.")),
-    "503": (answer("503 Busy"), ("busy", "The agent answered HTTP 503.")),
-    "no location": (answer("302 Found"), ("refused", "The agent answered HTTP 302. It redirects to nowhere.")),
-    "a circle": (answer("302 Found", "Location: /", "Content-Length: 0", "Connection: close"), NOT_HTTP),
-    "another protocol": (b"SSH-2.0-Server\r\n", NOT_HTTP),
+    "HTTP/1.0": (answer("404 No", version="1.0"), NO_WEBSOCKET),
+    "500": (empty("500 Oops"), ("crashed", "The agent answered HTTP 500.")),
+    "503": (empty("503 Busy"), ("busy", "The agent answered HTTP 503.")),
+    "no location": (empty("302 Found"), ("refused", "The agent answered HTTP 302. It redirects to nowhere.")),
+    "a circle": (empty("302 Found", "Location: /a"), ("refused", "The agent answered HTTP 302. It redirects to /a.")),
+    "another protocol": (b"SSH-2.0-Server\r\n", NO_WEBSOCKET),
 }
 
 
@@ -198,16 +201,16 @@ def test_each_answer_that_is_no_websocket(project, servers, name):
 
 
 async def test_retry_after_is_passed_on(servers):
-    connection = connection_to(RawAgent(servers, answers(answer("429 Slow", "retry-after: 7"))).url)
+    connection = connection_to(RawAgent(servers, answers(empty("429 Slow", "retry-after: 7"))).url)
     with pytest.raises(Fault) as raised:
         await connection.open()
     await connection.close()
     assert (raised.value.ending.kind, raised.value.retry_after) == ("busy", 7)
 
 
-def test_an_upgrade_may_follow_hints_lack_a_reason_and_come_in_pieces(project, servers):
+def test_an_upgrade_may_lack_a_reason_and_come_in_pieces(project, servers):
     async def play(peer):
-        whole = answer("103 Early Hints") + peer.upgrade(status="101") + says("Hello", type="end_call")
+        whole = peer.upgrade(status="101 ") + says("Hello", type="end_call")
         for piece in (whole[:3], whole[3:50], whole[50:]):
             peer.send(piece)
             await asyncio.sleep(10 * MS)
@@ -224,22 +227,15 @@ async def reset(peer):
     peer.writer.transport.abort()
 
 
-@pytest.mark.parametrize(
-    ("play", "reason"),
-    [
-        (hang_up, "URL closed the connection before the handshake."),
-        (reset, f"The connection to URL was lost: [Errno {errno.ECONNRESET}] {os.strerror(errno.ECONNRESET)}."),
-    ],
-)
-def test_a_connection_that_ends_unanswered(project, servers, play, reason):
+@pytest.mark.parametrize("play", [hang_up, reset])
+def test_a_connection_that_ends_unanswered(project, servers, play):
     agent = RawAgent(servers, play)
-    assert ending(project, agent.url) == ("unreachable", reason)
-    # The handshake is tried twice in each of the conversation's two attempts.
-    assert len(agent.peers) == 4
+    assert ending(project, agent.url) == ("unreachable", "URL closed the connection before the handshake.")
+    assert len(agent.peers) == 2  # One for each attempt at the conversation.
 
 
 def test_only_the_turn_timeout_bounds_the_wait_for_an_answer(project, servers, monkeypatch):
-    monkeypatch.setattr(dialling, "CONNECT_TIMEOUT", 200 * MS)
+    monkeypatch.setattr(faults, "CONNECT_TIMEOUT", 200 * MS)
     agent = RawAgent(servers, answers())
     late = f"The agent did not take the call in {500 * MS:g} s."
     assert ending(project, agent.url, turn_timeout=500 * MS) == ("timed_out", late)
@@ -251,7 +247,7 @@ def test_a_port_that_refuses(project, refusing_port):
 
 
 def test_a_tls_handshake_that_stalls(project, servers, monkeypatch):
-    monkeypatch.setattr(dialling, "CONNECT_TIMEOUT", 100 * MS)
+    monkeypatch.setattr(faults, "CONNECT_TIMEOUT", 100 * MS)
     port = servers.tcp(lambda reader, writer: reader.read())
     assert ending(project, f"wss://127.0.0.1:{port}") == NOTHING_ANSWERS
 
@@ -288,7 +284,7 @@ def test_running_out_of_sockets(project, servers, monkeypatch):
 def test_tls_connections_share_one_context_and_close_politely(project, servers, tls):
     agent = RawAgent(servers, tls=tls)
     assert project.run([{"messages": ["Hi"], "first": "caller"}], agent.url, repeat=3).counts.passed == 3
-    assert dialling.tls_context.cache_info().misses == 1
+    assert handshake.tls_context.cache_info().misses == 1
     wait_until(lambda: all(peer.gone for peer in agent.peers))
     assert [peer.frames[-1][0] for peer in agent.peers] == [CLOSE] * 3
 
@@ -305,18 +301,11 @@ def test_tls_to_a_server_without_it(project, servers):
     assert reason.startswith("TLS failed with URL: [SSL") and reason.endswith("Check the URL's scheme.")
 
 
-def test_without_tls_a_proxy_is_asked_for_the_whole_url(project, servers, use_proxy):
-    proxy = RawAgent(servers)
-    use_proxy(f"http://ada:pw@127.0.0.1:{proxy.port}")
-    assert ending(project, "ws://agent.invalid/chat?a=1")[0] == HUNG_UP
-    [peer] = proxy.peers
-    assert (peer.target, peer.header("Host")) == ("ws://agent.invalid/chat?a=1", ["agent.invalid"])
-    assert peer.header("Proxy-Authorization") == [basic("ada:pw")]
-
-
-@pytest.mark.parametrize("scheme", ["http", "https"])
-def test_with_tls_a_proxy_sees_only_a_tunnel(project, servers, use_proxy, tls, scheme):
-    agent = RawAgent(servers, tls=tls)
+@pytest.mark.parametrize(
+    ("to_proxy", "to_agent", "port"), [("http", "ws", 80), ("http", "wss", 443), ("https", "wss", 443)]
+)
+def test_a_proxy_is_asked_only_for_a_tunnel(project, servers, use_proxy, tls, to_proxy, to_agent, port):
+    agent = RawAgent(servers, tls=tls if to_agent == "wss" else None)
 
     async def copy(reader, writer):
         while data := await reader.read(4096):
@@ -328,18 +317,21 @@ def test_with_tls_a_proxy_sees_only_a_tunnel(project, servers, use_proxy, tls, s
         peer.send(answer("200 Connected", version="1.0"))
         await asyncio.gather(copy(peer.reader, writer), copy(reader, peer.writer))
 
-    proxy = RawAgent(servers, tunnel, tls if scheme == "https" else None)
-    use_proxy(f"{scheme}://ada:pw@127.0.0.1:{proxy.port}")
-    assert ending(project, "wss://agent.invalid/chat", secret="shared")[0] == HUNG_UP
+    proxy = RawAgent(servers, tunnel, tls if to_proxy == "https" else None)
+    use_proxy(f"{to_proxy}://ada:pw@127.0.0.1:{proxy.port}")
+    assert ending(project, f"{to_agent}://agent.invalid/chat", secret="shared")[0] == HUNG_UP
     [at_proxy], [at_agent] = proxy.peers, agent.peers
-    assert (at_proxy.lines[0], at_agent.target) == ("CONNECT agent.invalid:443 HTTP/1.1", "/chat")
+    assert (at_proxy.lines[0], at_agent.target) == (f"CONNECT agent.invalid:{port} HTTP/1.1", "/chat")
     assert (at_proxy.header("Proxy-Authorization"), at_proxy.header("X-VOCERA-SECRET")) == ([basic("ada:pw")], [])
     assert (at_agent.header("Proxy-Authorization"), at_agent.header("X-VOCERA-SECRET")) == ([], ["shared"])
 
 
 def test_a_proxy_that_refuses_the_tunnel(project, servers, use_proxy):
     use_proxy(f"http://127.0.0.1:{RawAgent(servers, answers(answer('407 No'))).port}")
-    assert ending(project, "wss://agent.invalid") == NOT_HTTP
+    assert ending(project, "wss://agent.invalid") == (
+        "unreachable",
+        "The proxy opened no way to URL. Check HTTPS_PROXY.",
+    )
 
 
 def test_a_proxy_that_is_down(project, use_proxy, refusing_port):

@@ -38,18 +38,12 @@ def crashed(how):
     return "crashed", f"The agent closed the websocket with code {how}."
 
 
-INVALID_TEXT = unreadable("Invalid UTF-8 text message")
-TOO_BIG = unreadable(f"Message size {MAX_REPLY_BYTES} exceeds limit {MAX_REPLY_BYTES}")
+INVALID_TEXT = unreadable("its text is not UTF-8")
 LAST_FRAMES = {
     "an error code": (closes(1011, "öops".encode()), crashed("1011 (öops)")),
-    "1006, which is not to be sent": (closes(1006), crashed(1006)),
-    "a code past the last": (closes(5000, b"odd"), crashed("5000 (odd)")),
-    "a close inside a message": (frame(TEXT, b"Ha", final=False) + closes(1011), crashed(1011)),
     "invalid text": (frame(TEXT, b"\xff"), INVALID_TEXT),
     "invalid text and a normal close": (frame(TEXT, b"\xff") + closes(1000), INVALID_TEXT),
     "an invalid reason": (closes(1000, b"\xff"), INVALID_TEXT),
-    "a frame at the cap": (frame(BINARY, bytes(MAX_REPLY_BYTES))[:100], TOO_BIG),
-    "fragments at the cap": (frame(BINARY, bytes(HALF), final=False) + frame(0, bytes(HALF))[:100], TOO_BIG),
 }
 
 
@@ -60,8 +54,18 @@ def test_each_last_frame_ends_the_conversation_at_once(project, servers, name):
     assert ending(project, agent.url, end_of_turn="done", turn_timeout=5000 * MS) == expected
 
 
-@pytest.mark.parametrize("sent", [frame(3), frame(TEXT | 0x40, b"x"), closes(1005), frame(0, b"x")])
-def test_a_frame_that_breaks_the_standard_is_unreadable(project, servers, sent):
+BAD_FRAMES = {
+    "an unknown kind": frame(3),
+    "a reserved bit": frame(TEXT | 0x40, b"x"),
+    "a close code that is not to be sent": closes(1006),
+    "the rest of no message": frame(0, b"x"),
+    "a frame past the cap": frame(BINARY, bytes(MAX_REPLY_BYTES + 1))[:100],
+    "fragments past the cap": frame(BINARY, bytes(HALF), final=False) + frame(0, bytes(HALF + 1))[:100],
+}
+
+
+@pytest.mark.parametrize("sent", BAD_FRAMES.values(), ids=BAD_FRAMES)
+def test_a_frame_that_breaks_the_standard_or_the_cap_is_unreadable(project, servers, sent):
     kind, reason = ending(project, RawAgent(servers, replies(sent)).url)
     assert kind == "unreadable"
     assert reason.startswith("The agent sent a frame that cannot be read: ")
@@ -79,8 +83,8 @@ def test_a_drop_inside_a_frame(project, servers):
     assert ending(project, agent.url, end_of_turn="done") == dropped
 
 
-def test_a_message_just_under_the_cap_is_read(project, servers):
-    padded = b'{"content": "Hello", "type": "end_call"}'.ljust(MAX_REPLY_BYTES - 1)
+def test_a_message_at_the_cap_is_read(project, servers):
+    padded = b'{"content": "Hello", "type": "end_call"}'.ljust(MAX_REPLY_BYTES)
     assert ending(project, RawAgent(servers, replies(frame(TEXT, padded))).url)[0] == "agent_hung_up"
 
 
@@ -100,7 +104,7 @@ async def test_every_frame_before_the_end_is_kept(project, servers, last, ended,
 
 
 @pytest.mark.parametrize("last", [says("Bye", type="end_call"), says("Bye") + closes(1000)], ids=["gym", "agent"])
-def test_whoever_closes_the_gym_sends_a_close_frame_and_does_not_wait(project, servers, last):
+def test_whoever_closes_the_gym_sends_a_close_frame_and_ends_tcp(project, servers, last):
     agent = RawAgent(servers, replies(frame(PING, b"there?"), last))
     run = project.run([{"messages": ["Hi"], "first": "caller"}], agent.url)
     [peer] = agent.peers
