@@ -3,7 +3,7 @@
 from typing import Any
 
 
-class History:
+class ChatHistory:
     def __init__(self, agent_role: str) -> None:
         self.entries: list[dict[str, Any]] = []
         self._agent_role = agent_role

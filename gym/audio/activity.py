@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gym.audio.pcm import AUDIBLE, WINDOW, Samples, power, stream_resampler
-from gym.checks.voice.timeline import PAUSE, Span
+from gym.checks.voice.timeline import PAUSE, Interval
 
 SHORT_PAUSE = 0.2
 
@@ -39,7 +39,7 @@ def silero() -> Any:
 class Detector:
     """Finds utterances in one stream. Times count from its first sample."""
 
-    def __init__(self, rate: int, began: Callable[[float], None], ended: Callable[[Span], None]) -> None:
+    def __init__(self, rate: int, began: Callable[[float], None], ended: Callable[[Interval], None]) -> None:
         self._began = began
         self._ended = ended
         self._resample = stream_resampler(rate, _RATE)
@@ -76,7 +76,7 @@ class Detector:
         self.speaking = False
         self._pause = PAUSE
         if start is not None:
-            self._ended(Span(start, self.last_speech))
+            self._ended(Interval(start, self.last_speech))
 
     def _likelihoods(self, samples: Samples, steps: int) -> list[float]:
         if abs(samples).max() < _QUIET:
@@ -101,7 +101,7 @@ class Detector:
             self._end_utterance()
 
 
-def sharpen(rough: Span, between: Callable[[float, float], Samples], rate: int, not_before: float) -> Span:
+def sharpen(rough: Interval, between: Callable[[float, float], Samples], rate: int, not_before: float) -> Interval:
     """Move both edges to where the sound rises from and falls to its background. `between` reads the stream."""
     origin = max(not_before, rough.start - 2 * _BACKGROUND)
     levels = power(between(origin, rough.end + SHORT_PAUSE), rate)
@@ -126,4 +126,4 @@ def sharpen(rough: Span, between: Callable[[float, float], Samples], rate: int, 
     # Speech that ends by itself fades; speech that is cut off is still loud in its last moment.
     last_level = levels[max(0, loud[-1] - 1) : loud[-1] + 1].max()
     abrupt = last_level > max(peak / 100, 10 * threshold)
-    return Span(min(start, rough.start + _REACH), max(end, rough.end - 2 * _REACH), bool(abrupt))
+    return Interval(min(start, rough.start + _REACH), max(end, rough.end - 2 * _REACH), bool(abrupt))

@@ -7,7 +7,7 @@ import numpy as np
 from gym.audio.clips import Clip
 from gym.audio.impairments import Network
 from gym.audio.pcm import FRAME, SPEECH_LEVEL, Samples, silence, to_pcm
-from gym.checks.voice.timeline import Span
+from gym.checks.voice.timeline import Interval
 from gym.suite.voice import Voice
 
 
@@ -43,10 +43,10 @@ class CallerAudio:
         self._voice = voice
         self._noise = noise
 
-    def say(self, clip: Clip) -> list[Span]:
+    def say(self, clip: Clip) -> list[Interval]:
         """Start the clip with the next frame. Returns when it will be heard."""
         self._unsaid = clip.samples
-        return [Span(self.position + part.start, self.position + part.end) for part in clip.sounding]
+        return [Interval(self.position + part.start, self.position + part.end) for part in clip.sounding]
 
     def tick(self) -> list[bytes]:
         """Make the next frame, and return those that are to be sent now."""

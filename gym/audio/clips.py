@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gym.audio.pcm import Samples, silence
-from gym.checks.voice.timeline import Span
+from gym.checks.voice.timeline import Interval
 
 KEY_SECONDS = 0.1
 """The length of a key's tone, and of the silence after it."""
@@ -19,7 +19,7 @@ _COLUMN_HERTZ = (1209, 1336, 1477, 1633)
 @dataclass(frozen=True)
 class Clip:
     samples: Samples
-    sounding: tuple[Span, ...]
+    sounding: tuple[Interval, ...]
     """Where in it the caller is heard."""
 
     @classmethod
@@ -31,7 +31,7 @@ class Clip:
         for samples, pause in parts:
             end = start + len(samples) / rate
             pieces += [samples, silence(pause, rate)]
-            sounding.append(Span(start, end))
+            sounding.append(Interval(start, end))
             start = end + pause
         return cls(np.concatenate(pieces), tuple(sounding))
 

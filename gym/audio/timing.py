@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from gym.audio.pacing import Pacing
 from gym.checks.voice.metrics import measure
-from gym.checks.voice.timeline import Line, Span, Timeline, TurnTaking
+from gym.checks.voice.timeline import CallerLine, Interval, Timeline, TurnTaking
 from gym.common.percentile import percentile
 from gym.transcript import Transcript, Turn
 
@@ -33,7 +33,7 @@ def write_measures(transcript: Transcript, timeline: Timeline, pacing: Pacing) -
     transcript.metrics |= {name: round(value, 3) for name, value in metrics.items()}
 
 
-def _align_caller_turns(turns: Sequence[Turn], timeline: Timeline) -> dict[int, Line]:
+def _align_caller_turns(turns: Sequence[Turn], timeline: Timeline) -> dict[int, CallerLine]:
     """Move each of the caller's turns to when it sounded. Returns their lines, by the turn's index."""
     sounded = iter(timeline.lines)
     lines = {}
@@ -41,7 +41,7 @@ def _align_caller_turns(turns: Sequence[Turn], timeline: Timeline) -> dict[int, 
         if turn.role != "caller":
             continue
         if turn.action == "wait":
-            lines[index] = Line([Span(turn.start, turn.end)], "wait")
+            lines[index] = CallerLine([Interval(turn.start, turn.end)], "wait")
         elif line := next(sounded, None):
             lines[index] = line
             turn.start = round(line.start, 3)

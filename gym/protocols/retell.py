@@ -9,7 +9,7 @@ from yarl import URL
 from gym.agents.base import AgentSettings, Call
 from gym.agents.caller_id import from_number, to_number
 from gym.agents.events import Fault, HungUp, Noted, Said, ToolCalled, ToolReturned, TurnEnded
-from gym.agents.history import History
+from gym.agents.history import ChatHistory
 from gym.agents.sockets import LAST_WORDS, SocketConnection
 from gym.agents.transport.bodies import json_object
 from gym.agents.transport.sending import text_variables
@@ -38,7 +38,7 @@ class Retell(SocketConnection[RetellSettings]):
         self.greets = "no" if settings.first == "caller" else "yes"
         self.sees_tools = settings.reports_tools
         self._call_id = f"call_{call.id.replace('-', '')}"
-        self._history = History("agent")
+        self._history = ChatHistory("agent")
         self._config: Any = None
         self._response_id = 0
         self._answering = True

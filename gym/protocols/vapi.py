@@ -6,7 +6,7 @@ from typing import Any
 from gym.agents.base import Call
 from gym.agents.caller_id import from_number, to_number
 from gym.agents.events import AgentEvent, Fault, HungUp, Said, ToolCalled, ToolReturned, TurnEnded
-from gym.agents.history import History
+from gym.agents.history import ChatHistory
 from gym.agents.mocks.server import MOCK_URL_VARIABLE
 from gym.agents.transport.addresses import Address
 from gym.agents.transport.bodies import json_object, read_text
@@ -36,7 +36,7 @@ class Vapi(OpenAIChat[VapiSettings]):
 
     def __init__(self, settings: VapiSettings, call: Call) -> None:
         super().__init__(settings, call)
-        self._history = History("assistant")
+        self._history = ChatHistory("assistant")
         self._requested: list[ToolCalled] = []
         """The tool calls that the answer in progress asks Vapi to run."""
         self._pass_on = self.emit

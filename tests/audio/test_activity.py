@@ -11,7 +11,7 @@ import numpy as np
 from gym.audio import pcm
 from gym.audio.activity import Detector, sharpen
 from gym.audio.playout import Playout
-from gym.checks.voice.timeline import Span
+from gym.checks.voice.timeline import Interval
 
 from support.coded_speech import RATE
 from support.platforms.phone import LINES, STORY, spoken, studio
@@ -41,4 +41,4 @@ def test_speech_that_is_cut_off_is_told_from_speech_that_ends():
     studio()
     sound = asyncio.run(spoken(STORY, RATE))
     cut = RATE + abs(sound[RATE : 2 * RATE]).argmax()
-    assert sharpen(Span(0, cut / RATE), lambda start, end: np.pad(sound[:cut], (0, RATE)), RATE, 0).abrupt
+    assert sharpen(Interval(0, cut / RATE), lambda start, end: np.pad(sound[:cut], (0, RATE)), RATE, 0).abrupt

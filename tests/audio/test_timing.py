@@ -6,12 +6,12 @@ pytest.importorskip("piper")
 
 from gym.audio.pacing import Pacing
 from gym.checks.voice.metrics import measure
-from gym.checks.voice.timeline import Clear, Line, Span, Timeline, TurnTaking
+from gym.checks.voice.timeline import CallerLine, Clear, Interval, Timeline, TurnTaking
 
 
 def measured(lines, utterances, **more):
-    lines = [Line([Span(*line[:2])], *line[2:]) for line in lines]
-    measures = TurnTaking(Timeline(lines, utterances=[Span(*span) for span in utterances], duration=30, **more))
+    lines = [CallerLine([Interval(*line[:2])], *line[2:]) for line in lines]
+    measures = TurnTaking(Timeline(lines, utterances=[Interval(*span) for span in utterances], duration=30, **more))
     metrics, marks = measure(measures)
     return (
         [measures.latency(index) for index in range(len(lines))],
@@ -41,7 +41,7 @@ def test_talking_over_is_not_being_interrupted():
     [((1, 9), [], 0), ((1, 3.5), [Clear(3.4, False)], 1), ((1, 3.5, True), [], 1), ((1, 3.5), [], None)],
 )
 def test_a_stop_after_a_backchannel(answer, clears, false_stops):
-    assert measured([], [answer], backchannels=[Span(3, 3.4)], clears=clears)[1].get("false_stops") == false_stops
+    assert measured([], [answer], backchannels=[Interval(3, 3.4)], clears=clears)[1].get("false_stops") == false_stops
 
 
 def test_a_stall_puts_later_times_in_doubt():

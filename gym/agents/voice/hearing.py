@@ -8,7 +8,7 @@ from gym.agents.events import AgentEvent, Fault, Heard, Said, Speaking, Spoke
 from gym.audio.activity import Detector, sharpen
 from gym.audio.playout import BadAudio, Playout
 from gym.audio.speech import Speech
-from gym.checks.voice.timeline import Span
+from gym.checks.voice.timeline import Interval
 from gym.common.errors import GymError
 
 _MARGIN = 0.1
@@ -22,7 +22,7 @@ class Hearing:
         self, speech: Speech, language: str | None, now: Callable[[], float], emit: Callable[[AgentEvent], None]
     ) -> None:
         self.playout = Playout(speech.rate)
-        self.utterances: list[Span] = []
+        self.utterances: list[Interval] = []
         self.speaking_since: float | None = None
         self.recognised = False
         """Whether any words came from speech recognition."""
@@ -98,7 +98,7 @@ class Hearing:
             self.longest_wait = max(self.longest_wait, self._now() - utterance.end)
             self._emit(Heard(number, words))
 
-    async def _recognise(self, utterance: Span) -> str:
+    async def _recognise(self, utterance: Interval) -> str:
         self.recognised = True
         sound = self.playout.between(utterance.start - _MARGIN, utterance.end + _MARGIN)
         try:
@@ -111,7 +111,7 @@ class Hearing:
         self.speaking_since = start
         self._emit(Speaking(len(self.utterances), start))
 
-    def _ended(self, rough: Span) -> None:
+    def _ended(self, rough: Interval) -> None:
         number = len(self.utterances)
         not_before = self.utterances[-1].end if self.utterances else 0
         span = sharpen(rough, self.playout.between, self.playout.rate, not_before)
@@ -121,7 +121,7 @@ class Hearing:
         self._queue.put_nowait((number, self._protocol_words(span)))
         self._emit(Spoke(number, span.start, span.end))
 
-    def _protocol_words(self, utterance: Span) -> str | None:
+    def _protocol_words(self, utterance: Interval) -> str | None:
         """Use up the text that the protocol has sent. Returns None if the utterance's words must be recognised."""
         # Text runs ahead of its sound, so an answer's first utterance may take the words of those that follow.
         words = self._protocol_text.strip()

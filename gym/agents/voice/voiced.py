@@ -20,7 +20,7 @@ from gym.audio.pacing import Pacing
 from gym.audio.pcm import FRAME, as_wav
 from gym.audio.speech import BACKCHANNEL, Speech, language_of
 from gym.audio.timing import write_measures
-from gym.checks.voice.timeline import Line, LineKind, Span, Timeline
+from gym.checks.voice.timeline import CallerLine, Interval, LineKind, Timeline
 from gym.store import AUDIO
 from gym.suite.schema import Scenario
 from gym.transcript import Transcript
@@ -107,7 +107,7 @@ class Voiced(Connection[LineSettings]):
             await asyncio.sleep(2 * KEY_SECONDS if index else 0)
             if not self._over:
                 await self._line.press(digit)
-        self._timeline.lines.append(Line([Span(start, self._now())], "keys"))
+        self._timeline.lines.append(CallerLine([Interval(start, self._now())], "keys"))
         self._end_line()
 
     async def interrupt(self, heard: str) -> None:
@@ -177,7 +177,7 @@ class Voiced(Connection[LineSettings]):
         if self._over:
             return
         self._line_said.clear()
-        self._timeline.lines.append(Line(self._caller_audio.say(clip), kind))
+        self._timeline.lines.append(CallerLine(self._caller_audio.say(clip), kind))
         try:
             async with asyncio.timeout(len(clip.samples) / self.speech.rate + STUCK_SECONDS):
                 await self._line_said.wait()

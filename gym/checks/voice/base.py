@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 from gym.checks.base import Limit
 from gym.checks.scope import TOO_BUSY, NumberedTurn, Result, Scope
-from gym.checks.voice.timeline import Span, TurnTaking
+from gym.checks.voice.timeline import Interval, TurnTaking
 
 SPOILS_THE_CALL = 1
 """Seconds of doubt about the gym's own timing at which no measure of the sound is trusted."""
@@ -14,7 +14,7 @@ SPOILS_THE_CALL = 1
 
 class Measured(NamedTuple):
     value: float
-    spans: Sequence[Span] = ()
+    spans: Sequence[Interval] = ()
     """The stretches of the call to mark."""
 
 

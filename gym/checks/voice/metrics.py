@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from gym.checks.voice.base import MarkKind, Measured, VoiceLimit, VoiceMetric
-from gym.checks.voice.timeline import CLEAR_DELAY, COLLISION, PAUSE, Span, TurnTaking
+from gym.checks.voice.timeline import CLEAR_DELAY, COLLISION, PAUSE, Interval, TurnTaking
 from gym.common.fields import Count, Seconds
 from gym.transcript import Mark
 
@@ -48,11 +48,11 @@ def _false_stops(call: TurnTaking) -> Measured | None:
         if burst.end > sound.end + REACTION:
             talked_through = True
         elif _stopped_for(sound, burst, call):
-            stops.append(Span(sound.start, max(sound.end, burst.end)))
+            stops.append(Interval(sound.start, max(sound.end, burst.end)))
     return Measured(len(stops), stops) if stops or talked_through else None
 
 
-def _stopped_for(sound: Span, burst: Span, call: TurnTaking) -> bool:
+def _stopped_for(sound: Interval, burst: Interval, call: TurnTaking) -> bool:
     """Whether the burst broke off, with no later line of the caller's and no hang-up to explain it."""
     other_causes = [line.start for line in call.timeline.lines if line.start > sound.start]
     if burst.end >= min([*other_causes, call.timeline.duration - PAUSE]):
@@ -78,7 +78,7 @@ def _talk_over(call: TurnTaking) -> Measured:
     for line in call.spoken_lines():
         for burst in call.bursts:
             if line.start + COLLISION < burst.start < line.end:
-                shared = (Span(max(burst.start, part.start), min(burst.end, part.end)) for part in line.parts)
+                shared = (Interval(max(burst.start, part.start), min(burst.end, part.end)) for part in line.parts)
                 overlaps += [span for span in shared if span.length > 0]
     return Measured(sum(span.length for span in overlaps), overlaps)
 
@@ -101,7 +101,7 @@ def _dead_air(call: TurnTaking) -> Measured:
     return Measured(longest, [span for span in silences if span.length >= NOTABLE_SILENCE])
 
 
-def _silences(call: TurnTaking) -> Iterator[Span]:
+def _silences(call: TurnTaking) -> Iterator[Interval]:
     """Those before each answer, inside it, and in place of one that never came. Never the caller's own thinking."""
     lines = call.timeline.lines
     greeting_ends = lines[0].start if lines else call.timeline.duration
@@ -111,16 +111,16 @@ def _silences(call: TurnTaking) -> Iterator[Span]:
             answer_ends = call.next_line_starts(index)
             answer = _bursts_between(line.end, answer_ends, call)
             first_sound = answer[0].start if answer else answer_ends
-            yield Span(line.end, max(line.end, first_sound))
+            yield Interval(line.end, max(line.end, first_sound))
             yield from _gaps(answer)
 
 
-def _bursts_between(start: float, end: float, call: TurnTaking) -> list[Span]:
+def _bursts_between(start: float, end: float, call: TurnTaking) -> list[Interval]:
     return [burst for burst in call.bursts if burst.end > start and burst.start < end]
 
 
-def _gaps(bursts: list[Span]) -> list[Span]:
-    return [Span(first.end, second.start) for first, second in pairwise(bursts)]
+def _gaps(bursts: list[Interval]) -> list[Interval]:
+    return [Interval(first.end, second.start) for first, second in pairwise(bursts)]
 
 
 class MaxDeadAir(VoiceLimit):

@@ -17,7 +17,7 @@ LineKind = Literal["speech", "barge_in", "keys", "wait"]
 
 
 @dataclass(frozen=True)
-class Span:
+class Interval:
     start: float
     end: float
     abrupt: bool = False
@@ -29,10 +29,10 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Line:
+class CallerLine:
     """One act of the caller's. A spoken line with pauses has several parts."""
 
-    parts: Sequence[Span]
+    parts: Sequence[Interval]
     kind: LineKind = "speech"
 
     @property
@@ -54,9 +54,9 @@ class Clear:
 
 @dataclass
 class Timeline:
-    lines: list[Line] = field(default_factory=list)
-    backchannels: list[Span] = field(default_factory=list)
-    utterances: list[Span] = field(default_factory=list)
+    lines: list[CallerLine] = field(default_factory=list)
+    backchannels: list[Interval] = field(default_factory=list)
+    utterances: list[Interval] = field(default_factory=list)
     """The agent's."""
     clears: Sequence[Clear] = ()
     duration: float = 0
@@ -83,12 +83,12 @@ class TurnTaking:
                 return max(0, burst.start - line.end)
         return None
 
-    def stop_for(self, line: Line) -> Span | None:
+    def stop_for(self, line: CallerLine) -> Interval | None:
         """From the caller's cutting in until the agent is quiet. None if there was nothing to cut into."""
         burst = self.talking_at(line.start) if line.kind == "barge_in" else None
-        return Span(line.start, max(line.start, burst.end)) if burst else None
+        return Interval(line.start, max(line.start, burst.end)) if burst else None
 
-    def spoken_lines(self) -> list[Line]:
+    def spoken_lines(self) -> list[CallerLine]:
         return [line for line in self.timeline.lines if line.kind in ("speech", "barge_in")]
 
     def cleared(self, start: float, end: float) -> bool:
@@ -100,20 +100,20 @@ class TurnTaking:
         lines = self.timeline.lines
         return lines[index + 1].start if index + 1 < len(lines) else self.timeline.duration
 
-    def talking_at(self, moment: float) -> Span | None:
+    def talking_at(self, moment: float) -> Interval | None:
         """The burst that is going on. An agent that is drawing breath counts, if it then drops what it had queued."""
         had_more = any(clear.dropped_sound and moment <= clear.time <= moment + PAUSE for clear in self.timeline.clears)
         since = moment - PAUSE if had_more else moment
         return next((burst for burst in self.bursts if burst.start <= moment and burst.end > since), None)
 
-    def _join_utterances(self) -> list[Span]:
-        bursts: list[Span] = []
+    def _join_utterances(self) -> list[Interval]:
+        bursts: list[Interval] = []
         for utterance in self.timeline.utterances:
             if bursts and self._goes_on(bursts[-1], utterance):
-                bursts[-1] = Span(bursts[-1].start, utterance.end, utterance.abrupt)
+                bursts[-1] = Interval(bursts[-1].start, utterance.end, utterance.abrupt)
             else:
                 bursts.append(utterance)
         return bursts
 
-    def _goes_on(self, burst: Span, utterance: Span) -> bool:
+    def _goes_on(self, burst: Interval, utterance: Interval) -> bool:
         return utterance.start - burst.end < PAUSE and not self.cleared(burst.end - CLEAR_DELAY, utterance.start)

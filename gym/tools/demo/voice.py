@@ -11,7 +11,7 @@ from gym.agents.line import LineSettings
 from gym.audio.activity import Detector
 from gym.audio.pcm import from_pcm, to_pcm
 from gym.audio.speech import Speech
-from gym.checks.voice.timeline import Span
+from gym.checks.voice.timeline import Interval
 from gym.common.environment import Environment
 from gym.protocols.twilio.stream import RATE, media_payload, read_media
 from gym.suite.voice import Voice
@@ -50,7 +50,7 @@ class PhoneCall:
         self._detector = Detector(RATE, self._began, self._ended)
         self._heard_pcm = bytearray()
         self._talking_since: float | None = None
-        self._unanswered: Span | None = None
+        self._unanswered: Interval | None = None
         self._playing = 0
         self._reacted = False
 
@@ -105,10 +105,10 @@ class PhoneCall:
         self._talking_since = start
         self._reacted = False
 
-    def _ended(self, span: Span) -> None:
+    def _ended(self, span: Interval) -> None:
         self._talking_since = None
         if self._reacted or not self._playing or span.length > 1:
-            self._unanswered = Span((self._unanswered or span).start, span.end)
+            self._unanswered = Interval((self._unanswered or span).start, span.end)
 
     async def _answer(self, sound: bytearray) -> None:
         await asyncio.sleep(self._manners.delay)
