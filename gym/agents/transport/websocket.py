@@ -6,7 +6,7 @@ from typing import Any
 
 from websockets.asyncio.client import ClientConnection
 from websockets.client import ClientProtocol
-from websockets.exceptions import ConnectionClosed, WebSocketException
+from websockets.exceptions import ConnectionClosed, ProtocolError, WebSocketException
 from websockets.frames import Close
 
 from gym.agents.events import Fault, HungUp
@@ -63,6 +63,8 @@ def _why_closed(closed: ConnectionClosed) -> HungUp | Fault:
     for error in (closed.__cause__, closed.__context__):
         if isinstance(error, UnicodeDecodeError):
             return _unreadable("its text is not UTF-8")
+        if isinstance(error, ProtocolError) and str(error) == "invalid status code":
+            return Fault("crashed", "The agent closed the websocket with a code that is not to be sent, such as 1006.")
         if isinstance(error, WebSocketException):
             return _unreadable(str(error))
     if closed.rcvd:
