@@ -52,7 +52,8 @@ def write_project(folder, url):
 
 def cases(url, agents):
     python = [sys.executable, "-c", "import gym, sys; sys.exit(gym.run(sys.argv[1]).exit_code)"]
-    pytest = [sys.executable, "-m", "pytest", "-q"]
+    # Without the plug-ins of the logfire extra, as in a plain install.
+    pytest = [sys.executable, "-m", "pytest", "-q", "-p", "no:logfire", "-p", "no:pytest_logfire"]
     return {
         "gym --help": [GYM, "--help"],
         "gym demo": [GYM, "demo"],

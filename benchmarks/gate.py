@@ -73,7 +73,7 @@ def hold(run: Run, trials: dict[str, range], rates: Rates, chance: random.Random
     for name, numbers in trials.items():
         for number in numbers:
             findings = [finding(index, chance.random() < rate) for index, rate in enumerate(rates[int(name)])]
-            reason = next((it.text for it in findings if it.outcome == "unmet"), "")
+            reason = next((found.text for found in findings if found.outcome == "unmet"), "")
             status = "failed" if reason else "passed"
             run.conversations.append(
                 Verdict(scenario=name, trial=number, status=status, reason=reason, ended="max_turns", findings=findings)
@@ -99,9 +99,8 @@ def gate(earlier: Run, run: Run, rates: Rates, chance: random.Random) -> Run:
 def usual_rule(earlier: Run, run: Run) -> bool:
     """Red if a scenario passed its last trial before and fails its first now."""
     before = earlier.by_scenario()
-    return any(
-        (before[name][-1].status, it[0].status) == ("passed", "failed") for name, it in run.by_scenario().items()
-    )
+    changes = [(before[name][-1].status, trials[0].status) for name, trials in run.by_scenario().items()]
+    return ("passed", "failed") in changes
 
 
 def simulate(change: str, shape: Shape, runs: int, seed: int = 0) -> Result:
@@ -126,9 +125,11 @@ def main() -> int:
     results = {}
     print(f"{shape}, {given.runs} runs each, seed {given.seed}")
     for change in CHANGES:
-        it = results[change] = simulate(change, shape, given.runs, given.seed)
-        named = f", named in {it.named:.2%}" if change.startswith("one") else ""
-        print(f"{change:30} red {it.red:7.2%}, {it.extra:5.1f} extra; usual rule {it.usual_rule:.0%}{named}")
+        result = results[change] = simulate(change, shape, given.runs, given.seed)
+        named = f", named in {result.named:.2%}" if change.startswith("one") else ""
+        print(
+            f"{change:30} red {result.red:7.2%}, {result.extra:5.1f} extra; usual rule {result.usual_rule:.0%}{named}"
+        )
     met = (
         results["unchanged"].red <= 0.02
         and results["unchanged"].extra <= 8

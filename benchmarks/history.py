@@ -29,7 +29,7 @@ def verdict(scenario: str, trial: int, chance: random.Random) -> Verdict:
         )
         for index in range(CRITERIA)
     ]
-    status = "passed" if all(it.outcome == "met" for it in findings) else "failed"
+    status = "passed" if all(finding.outcome == "met" for finding in findings) else "failed"
     latencies = [round(chance.uniform(0.5, 2), 3) for _ in range(6)]
     return Verdict(
         scenario=scenario,
@@ -48,7 +48,8 @@ def store_nights(out: Path, nights: int) -> None:
     for night in range(nights):
         started = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=night)
         run = Run(id=f"{started:%Y%m%d}", started=started.isoformat(), commit=f"{night:040x}", scenarios=scenarios)
-        run.conversations.extend(verdict(it.id, trial + 1, chance) for it in scenarios for trial in range(TRIALS))
+        for scenario in scenarios:
+            run.conversations.extend(verdict(scenario.id, trial + 1, chance) for trial in range(TRIALS))
         RunFolder(out / run.id).save_run(decide(run))
 
 

@@ -73,7 +73,7 @@ def eva_turns(trace: list[dict]) -> Iterator[Turn]:
             yield Turn(role="agent" if event["event_type"] == "agent_utterance" else "caller", text=event["utterance"])
         elif event["event_type"] == "tool_call":
             call = ToolCall(name=event["tool_name"], args=event["params"])
-            if response := next((it for it in responses if it["tool_name"] == call.name), None):
+            if response := next((entry for entry in responses if entry["tool_name"] == call.name), None):
                 responses.remove(response)
                 call.result, call.error = response["response"], response["status"] == "error"
             yield Turn(role="tool", text=call.describe(), tool=call)

@@ -81,8 +81,11 @@ def measure_writing(folder: Path, agent: str) -> Path:
 
 
 def measure_opening(file: Path, size: int) -> None:
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=shutil.which("chromium")) as it:
-        page = it.new_page()
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=shutil.which("chromium")) as browser,
+    ):
+        page = browser.new_page()
         began = perf_counter()
         page.goto(file.as_uri())
         page.locator(".problem .example a").first.click()

@@ -87,7 +87,9 @@ def main():
     options = parser.parse_args()
     for size in options.sizes:
         for name in options.tool or tools:
-            results = sorted((once(tools[name], size, options) for _ in range(options.runs)), key=lambda it: it[0])
+            results = sorted(
+                (once(tools[name], size, options) for _ in range(options.runs)), key=lambda result: result[0]
+            )
             measured, done = results[len(results) // 2]
             print(f"{name:10}{size:6}: {measured}", flush=True)
             if done.get("refused"):
