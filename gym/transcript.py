@@ -6,8 +6,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from gym.common.pydantic_plugin import defer_logfire
 from gym.common.redaction import HIDDEN
 from gym.common.text import as_json
+
+defer_logfire()
 
 EndKind = Literal[
     "caller_hung_up",

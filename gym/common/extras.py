@@ -1,4 +1,4 @@
-"""Guards for the optional extras. A package that needs one calls its guard before it imports anything else."""
+"""Guards for the optional extras. Code that needs one calls its guard before it imports the extra's libraries."""
 
 import os
 from importlib.util import find_spec
@@ -24,3 +24,12 @@ def require_livekit() -> None:
     """Raise GymError if livekit-agents is not installed."""
     if not (find_spec("livekit") and find_spec("livekit.agents")):
         raise GymError("The LiveKit protocols need the extra 'livekit'. In the gym's folder: pip install '.[livekit]'")
+
+
+def require_logfire() -> None:
+    """Raise GymError if logfire is not installed."""
+    if not find_spec("logfire"):
+        raise GymError(
+            "LOGFIRE_TOKEN needs the `logfire` extra. "
+            "Install the gym again with it, as in: pip install './conversation-gym[logfire]'"
+        )

@@ -15,8 +15,11 @@ from pydantic import (
     model_validator,
 )
 
+from gym.common.pydantic_plugin import defer_logfire
 from gym.common.text import excerpt
 from gym.common.yaml_tree import KEEP_BACKSLASHES, QUOTE_IT, Plain
+
+defer_logfire()
 
 _JSON_SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?")
 _REST_OF_A_SENTENCE = re.compile(r"(, [a-z][^,]*)+[.?!] *(,|$)")

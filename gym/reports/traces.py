@@ -68,12 +68,11 @@ class TraceReporter(Reporter):
 
         try:
             with self._environment.exported():
-                return Exporter(switches)
-        except GymError as error:
-            log.warning("No traces are sent, because %s", scrub(str(error)))
+                exporter = Exporter(switches)
         except ValueError as error:
             log.warning("No traces are sent, because an OTEL_ setting is wrong: %s", scrub(str(error)))
-        return None
+            return None
+        return exporter if exporter.names else None
 
     def _trace(self, exporter: "Exporter", verdict: Verdict, transcript: Transcript) -> None:
         now = time()

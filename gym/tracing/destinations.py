@@ -10,7 +10,10 @@ from opentelemetry.util.re import parse_env_headers
 
 from gym.common import redaction
 from gym.common.errors import GymError
+from gym.common.extras import require_logfire
 from gym.tracing.switches import Switches
+
+log = logging.getLogger("gym")
 
 
 class Destination(SpanExporter):
@@ -36,17 +39,21 @@ class Destination(SpanExporter):
 
 
 def open_destinations(switches: Switches) -> list[Destination]:
-    """Raises ValueError for a wrong OTEL_ setting, and GymError for one that logfire refuses."""
+    """Those that are wanted and can be used. Raises ValueError for a wrong OTEL_ setting."""
     _hide_collector_secrets(switches)
     destinations = []
     if switches.collector_wanted:
         destinations.append(Destination("the OpenTelemetry endpoint", OTLPSpanExporter()))
     if switches.logfire_token:
-        destinations.append(Destination("Logfire", _logfire_exporter(switches)))
+        try:
+            destinations.append(Destination("Logfire", _logfire_exporter(switches)))
+        except GymError as error:
+            log.warning("No traces go to Logfire, because %s", redaction.scrub(str(error)))
     return destinations
 
 
 def _logfire_exporter(switches: Switches) -> SpanExporter:
+    require_logfire()
     timeout = switches.timeout
     try:
         # Merely importing logfire reads the LOGFIRE_ variables and the working folder's pyproject.toml.

@@ -29,6 +29,7 @@ DISTRIBUTIONS = {
 # The parts of the gym that may import an extra.
 EXTRA_USERS = {
     "livekit": ("gym/protocols/livekit", "gym/record"),
+    "logfire": ("gym/tracing/to_logfire.py", "gym/common/pydantic_plugin.py"),
     "ray": ("gym/engine/cluster",),
     "voice": ("gym/audio", "gym/protocols/livekit", "gym/record"),
 }

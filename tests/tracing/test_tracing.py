@@ -312,7 +312,16 @@ def test_a_server_that_never_answers_costs_one_timeout(project, servers, monkeyp
 def test_a_setting_that_logfire_refuses_is_reported_and_changes_no_result(project, servers, logfire):
     done = project.cli("run", project.write("suite.yaml", SCRIPT), "--agent", servers.webhook(), LOGFIRE_CONSOLE="loud")
     assert (done.returncode, logfire.requests) == (0, [])
-    assert "No traces are sent, because logfire refuses its settings" in done.stderr
+    assert "No traces go to Logfire, because logfire refuses its settings" in done.stderr
+
+
+def test_without_the_extra_logfire_is_left_out_with_a_warning(
+    project, servers, collector, logfire, monkeypatch, caplog
+):
+    monkeypatch.setitem(sys.modules, "logfire", None)
+    assert project.run(SCRIPT, servers.webhook()).status == "passed"
+    assert "No traces go to Logfire, because LOGFIRE_TOKEN needs the `logfire` extra" in caplog.text
+    assert (len(collector.named("conversation")), logfire.requests) == (1, [])
 
 
 def test_a_collector_that_refuses_is_reported_and_changes_no_result(project, servers, collector, caplog):

@@ -3,7 +3,8 @@
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/../../.." && pwd)
-extras=$(tr -s ', \n' ',' <<<"$GYM_EXTRAS" | sed 's/^,//; s/,$//')
+# Always with logfire, since its token may be in a .env file that only the gym reads.
+extras=$(tr -s ', \n' ',' <<<"logfire $GYM_EXTRAS" | sed 's/^,//; s/,$//')
 home="$RUNNER_TEMP/gym-$(printf '%s\n' "$root" "$PWD" "$extras" "$GYM_INSTALL" | cksum | cut -d ' ' -f 1)"
 
 refuse() {

@@ -1,8 +1,9 @@
 """Keeps pydantic from importing logfire in a process that has no use for it.
 
-logfire registers a pydantic plug-in, so building any first model imports all of logfire. `defer_logfire` has pydantic
-skip that plug-in. The gym's own, which pyproject.toml registers, takes its place once something else imports logfire,
-so `logfire.instrument_pydantic()` still works for an agent in this process.
+logfire registers a pydantic plug-in, so building any first model imports all of logfire, which takes about as
+long as the rest of a short run. `defer_logfire` has pydantic skip that plug-in. The gym's own, which pyproject.toml
+registers, takes its place once something else imports logfire, so `logfire.instrument_pydantic()` still works for an
+agent in this process.
 
 pydantic imports this module in every process of the environment, so it imports nothing heavy.
 """
@@ -32,11 +33,11 @@ plugin = DeferredPlugin()
 
 
 def defer_logfire() -> None:
-    """Have pydantic load its plug-ins now, without logfire's. Call this before any model is built.
+    """Have pydantic load its plug-ins now, without logfire's. The modules with the gym's base models call this.
 
     pydantic loads them only once, so the variable is set only for a moment, and no child process inherits it.
     """
-    if "logfire" in sys.modules or _DISABLED_PLUGINS in os.environ:
+    if plugin.active or "logfire" in sys.modules or _DISABLED_PLUGINS in os.environ:
         return
     from pydantic import TypeAdapter
 
