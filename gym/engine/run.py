@@ -34,7 +34,8 @@ async def execute(plan: Plan, emit: Listener) -> Run:
     if resumed:
         heading = resumed.heading
     elif options.baseline:
-        heading, _ = with_baseline(heading, options.baseline, options.out)
+        # No name keeps the earlier runs, so that their memory is freed.
+        heading = with_baseline(heading, options.baseline, options.out)[0]
 
     # Legs start together, so a batch that has them cannot be resumed.
     writer = RunWriter(heading, options.out, emit, None if plan.batch.sets else plan.resume_command)
