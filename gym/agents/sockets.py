@@ -10,8 +10,8 @@ from gym.agents.base import Call, SettingsType
 from gym.agents.diagnosis import foreign, protocol_of
 from gym.agents.events import Fault, HungUp
 from gym.agents.http import HttpConnection
-from gym.agents.transport.handshake import Declined, open_socket
-from gym.agents.transport.websocket import AgentSocket, Closed
+from gym.agents.transport.handshake import open_socket
+from gym.agents.transport.websocket import AgentSocket, Closed, Declined
 from gym.common.redaction import public_url
 from gym.common.text import as_json
 

@@ -1,7 +1,6 @@
 """Opening a websocket with the headers, cookies and proxy that the conversation's HTTP requests would have."""
 
 import asyncio
-import logging
 import socket
 import ssl
 from collections.abc import Mapping
@@ -10,20 +9,16 @@ from typing import Any, cast
 
 import aiohappyeyeballs
 from aiohttp.abc import AbstractCookieJar
+from aiohttp.http import SERVER_SOFTWARE
 from websockets.asyncio.client import connect
-from websockets.datastructures import Headers
-from websockets.exceptions import InvalidHandshake, InvalidMessage, InvalidProxy, InvalidStatus, ProxyError
-from websockets.http11 import Response
-from websockets.typing import Subprotocol
-from websockets.version import version as websockets_version
+from websockets.exceptions import InvalidHandshake, InvalidMessage, InvalidProxy, ProxyError
 from yarl import URL
 
-from gym.agents.base import CONTROL_IN_HEADER, MAX_REPLY_BYTES
 from gym.agents.events import Fault
 from gym.agents.transport import faults
 from gym.agents.transport.addresses import basic_credentials, same_host_and_port, uses_tls, with_family
 from gym.agents.transport.proxies import proxy
-from gym.agents.transport.websocket import AgentSocket
+from gym.agents.transport.websocket import AgentSocket, Declined
 from gym.common.redaction import public_url
 
 MAX_REQUESTS = 10
@@ -32,26 +27,6 @@ CLOSE_TIMEOUT = 0.3
 _NEXT_ADDRESS_AFTER = 0.25
 """Seconds before a host's next address is tried too, so that a dead IPv6 route does not hide a live IPv4 one."""
 _REDIRECTS = (301, 302, 303, 307, 308)
-_HEADER_ENCODING = "latin-1" if int(websockets_version.partition(".")[0]) >= 17 else "utf-8"
-"""How the library turns a header into bytes. The agent should get UTF-8, as it does in a request."""
-
-# At debug level the library logs headers and frames, which may hold secrets. No configuration can reach this logger.
-_SILENT = logging.Logger("gym.websocket", logging.CRITICAL + 1)
-
-
-class Declined(Exception):
-    """The handshake got an HTTP answer, and no websocket."""
-
-    def __init__(self, response: Response) -> None:
-        self.status = response.status_code
-        self.headers = {name.title(): value for name, value in response.headers.raw_items()}
-
-
-class _ConnectOnce(connect):
-    """Follows no redirect, because the library would take the user's headers along to another host."""
-
-    def process_redirect(self, exc: Exception) -> Exception:
-        return exc
 
 
 async def open_socket(url: str, headers: Mapping[str, str], cookies: AbstractCookieJar) -> AgentSocket:
@@ -76,15 +51,14 @@ async def _follow_redirects(url: URL, headers: Mapping[str, str], cookies: Abstr
         url = url.with_user(None).with_fragment(None)
         try:
             opened = await _connect(url, _with_cookies(headers, cookies, url))
-        except InvalidStatus as refusal:
-            cookies.update_cookies_from_headers(refusal.response.headers.get_all("Set-Cookie"), url)
-            declined = Declined(refusal.response)
-            url = _redirected(url, declined)
+        except Declined as answer:
+            cookies.update_cookies_from_headers(answer.cookies, url)
+            url = _redirected(url, answer)
         else:
             assert opened.response
             cookies.update_cookies_from_headers(opened.response.headers.get_all("Set-Cookie"), url)
             return opened
-    raise declined
+    raise Fault("refused", f"{public_url(str(url))} redirects in a circle.")
 
 
 def _redirected(url: URL, answer: Declined) -> URL:
@@ -110,38 +84,17 @@ def _with_cookies(headers: Mapping[str, str], cookies: AbstractCookieJar, url: U
 
 
 async def _connect(url: URL, headers: Mapping[str, str]) -> AgentSocket:
-    """Make one handshake, with no compression on offer and no pings to follow."""
-    fields = _fields(headers)
-    opened = await _ConnectOnce(
+    """Make one handshake. The library follows no redirect, since AgentSocket raises Declined for it."""
+    opened = await connect(
         str(url),
-        create_connection=cast(type[AgentSocket], partial(AgentSocket, host=fields.pop("Host", None))),
-        subprotocols=_subprotocols(fields.pop("Sec-WebSocket-Protocol", "")),
-        additional_headers=fields,
-        compression=None,
+        create_connection=cast(type[AgentSocket], partial(AgentSocket, headers=headers)),
+        user_agent_header=SERVER_SOFTWARE,  # A firewall sees one client in the requests and the handshakes.
         ping_interval=None,
         close_timeout=CLOSE_TIMEOUT,
-        max_size=MAX_REPLY_BYTES,
         max_queue=None,  # The reader takes each frame as it comes.
-        logger=_SILENT,
         **await _route(url),
     )
     return cast(AgentSocket, opened)
-
-
-def _fields(headers: Mapping[str, str]) -> Headers:
-    """The headers as the library takes them. Of two with one name, the later counts."""
-    fields = Headers()
-    for name, value in headers.items():
-        if CONTROL_IN_HEADER.search(value):
-            raise ValueError(f"The value of the header {name} holds a line break")
-        fields.pop(name, None)
-        fields[name] = value.encode().decode(_HEADER_ENCODING)
-    return fields
-
-
-def _subprotocols(header: str) -> list[Subprotocol] | None:
-    """Those that the user's header asks for. The library accepts only one that it has offered itself."""
-    return [Subprotocol(name.strip()) for name in header.split(",")] if header else None
 
 
 async def _route(url: URL) -> dict[str, Any]:

@@ -13,6 +13,7 @@ import sys
 import aiohappyeyeballs
 import pytest
 import uvloop
+import websockets
 from aiohttp import web
 
 from gym.agents.base import Call
@@ -111,6 +112,19 @@ def test_the_users_headers_replace_the_usual_ones_and_may_ask_for_a_subprotocol(
     assert {name: agent.peers[0].header(name) for name in headers} == {name: [headers[name]] for name in headers}
 
 
+def test_a_subprotocol_may_be_a_token_and_the_agent_may_name_any(project, servers):
+    agent = RawAgent(servers, lambda peer: peer.chat("Sec-WebSocket-Protocol: unasked"))
+    assert ending(project, agent.url, headers={"Sec-WebSocket-Protocol": "bearer, ab/cd=="})[0] == HUNG_UP
+    assert agent.peers[0].header("Sec-WebSocket-Protocol") == ["bearer, ab/cd=="]
+
+
+def test_headers_copied_from_a_browser_do_no_harm(project, servers):
+    agent = RawAgent(servers)
+    copied = {"Upgrade": "websocket", "Sec-WebSocket-Key": "old", "Sec-WebSocket-Extensions": "permessage-deflate"}
+    assert ending(project, agent.url, headers=copied)[0] == HUNG_UP
+    assert (agent.peers[0].header("Upgrade"), agent.peers[0].header("Sec-WebSocket-Extensions")) == (["websocket"], [])
+
+
 def test_a_secret_with_a_line_break_is_never_sent(project, servers):
     agent = RawAgent(servers)
     assert ending(project, agent.url, secret="one\r\nX-Other: two")[0] == "gym_error"
@@ -171,23 +185,26 @@ def empty(status, *headers):
     return answer(status, *headers, "Content-Length: 0")
 
 
+CRASHED = ("crashed", "The agent answered HTTP 500.")
 ANSWERS = {
     "a page": (answer("200 OK", "Content-Length: 2") + b"Hi", not_a_websocket(200)),
-    "a large page": (answer("200 OK", "Content-Length: 9000000"), NO_WEBSOCKET),
+    "a large page": (answer("200 OK", "Content-Length: 9000000"), not_a_websocket(200)),
     "400": (empty("400 Bad"), not_a_websocket(400)),
     "a wrong key": (
         answer("101 OK", "Upgrade: websocket", "Connection: Upgrade", "Sec-WebSocket-Accept: x"),
-        NO_WEBSOCKET,
+        not_a_websocket(101),
     ),
     "401": (
         empty("401 No"),
         ("refused", "The agent answered HTTP 401. Check the agent's secret or headers, and the URL's path."),
     ),
-    "HTTP/1.0": (answer("404 No", version="1.0"), NO_WEBSOCKET),
-    "500": (empty("500 Oops"), ("crashed", "The agent answered HTTP 500.")),
+    "HTTP/1.0": (answer("500 Oops", version="1.0"), CRASHED),
+    "no reason and no length": (answer("500"), CRASHED),
+    "a body that never ends": (answer("500 Oops", "Content-Length: 99") + b"Half", CRASHED),
+    "bare line feeds": (b"HTTP/1.1 500 Oops\nServer: old\n\n", CRASHED),
     "503": (empty("503 Busy"), ("busy", "The agent answered HTTP 503.")),
     "no location": (empty("302 Found"), ("refused", "The agent answered HTTP 302. It redirects to nowhere.")),
-    "a circle": (empty("302 Found", "Location: /a"), ("refused", "The agent answered HTTP 302. It redirects to /a.")),
+    "a circle": (empty("302 Found", "Location: /"), ("refused", "URL/ redirects in a circle.")),
     "another protocol": (b"SSH-2.0-Server\r\n", NO_WEBSOCKET),
 }
 
@@ -301,10 +318,14 @@ def test_tls_to_a_server_without_it(project, servers):
     assert reason.startswith("TLS failed with URL: [SSL") and reason.endswith("Check the URL's scheme.")
 
 
+ONLY_FROM_16 = pytest.mark.skipif(websockets.__version__ < "16", reason="websockets 15 refuses an HTTP/1.0 proxy")
+
+
+@pytest.mark.parametrize("version", ["1.1", pytest.param("1.0", marks=ONLY_FROM_16)])
 @pytest.mark.parametrize(
     ("to_proxy", "to_agent", "port"), [("http", "ws", 80), ("http", "wss", 443), ("https", "wss", 443)]
 )
-def test_a_proxy_is_asked_only_for_a_tunnel(project, servers, use_proxy, tls, to_proxy, to_agent, port):
+def test_a_proxy_is_asked_only_for_a_tunnel(project, servers, use_proxy, tls, to_proxy, to_agent, port, version):
     agent = RawAgent(servers, tls=tls if to_agent == "wss" else None)
 
     async def copy(reader, writer):
@@ -314,7 +335,7 @@ def test_a_proxy_is_asked_only_for_a_tunnel(project, servers, use_proxy, tls, to
 
     async def tunnel(peer):
         reader, writer = await asyncio.open_connection("127.0.0.1", agent.port)
-        peer.send(answer("200 Connected", version="1.0"))
+        peer.send(answer("200 Connected", version=version))
         await asyncio.gather(copy(peer.reader, writer), copy(reader, peer.writer))
 
     proxy = RawAgent(servers, tunnel, tls if to_proxy == "https" else None)

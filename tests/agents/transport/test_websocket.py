@@ -41,10 +41,8 @@ def crashed(how):
 INVALID_TEXT = unreadable("its text is not UTF-8")
 LAST_FRAMES = {
     "an error code": (closes(1011, "öops".encode()), crashed("1011 (öops)")),
-    "a forbidden code": (
-        closes(1006),
-        ("crashed", "The agent closed the websocket with a code that is not to be sent, such as 1006."),
-    ),
+    "1006, which is not to be sent": (closes(1006), crashed(1006)),
+    "a code past the last": (closes(5000, b"odd"), crashed("5000 (odd)")),
     "invalid text": (frame(TEXT, b"\xff"), INVALID_TEXT),
     "invalid text and a normal close": (frame(TEXT, b"\xff") + closes(1000), INVALID_TEXT),
     "an invalid reason": (closes(1000, b"\xff"), INVALID_TEXT),
@@ -61,6 +59,7 @@ def test_each_last_frame_ends_the_conversation_at_once(project, servers, name):
 BAD_FRAMES = {
     "an unknown kind": frame(3),
     "a reserved bit": frame(TEXT | 0x40, b"x"),
+    "a close code that means nothing": closes(1005),
     "the rest of no message": frame(0, b"x"),
     "a frame past the cap": frame(BINARY, bytes(MAX_REPLY_BYTES + 1))[:100],
     "fragments past the cap": frame(BINARY, bytes(HALF), final=False) + frame(0, bytes(HALF + 1))[:100],
