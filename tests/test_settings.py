@@ -26,6 +26,18 @@ async def reply(messages, variables):
 def check(transcript):
     return os.environ["SHOP"] == AT_IMPORT
 """
+SWITCHES_TO_A_TEST_DATABASE = """
+import os
+
+os.environ["DATABASE"] = "test"
+del os.environ["SMS"]
+
+def reply(messages, variables):
+    return f"{os.environ['DATABASE']} {os.getenv('SMS')}"
+
+def check(transcript):
+    return True
+"""
 
 
 def test_loading_changes_nothing(project):
@@ -58,6 +70,14 @@ def test_a_python_check_sees_the_file(project, servers):
     project.write(".env", "SHOP=bakery\n")
     project.write("shop.py", READS_IT)
     assert project.run([HELLO[0] | {"checks": [{"python": "shop:check"}]}], servers.webhook()).status == "passed"
+
+
+def test_what_the_users_code_changes_or_unsets_is_not_put_back(project):
+    project.write(".env", "DATABASE=live\nSMS=on\n")
+    project.write("switching.py", SWITCHES_TO_A_TEST_DATABASE)
+    suite = [HELLO[0] | {"checks": [{"python": "switching:check"}]}]
+    assert dialogue(project.run(suite, "python:switching:reply"))[1] == ("agent", "test None")
+    assert dialogue(project.run(suite, "python:switching:reply"))[1][1].startswith("test ")
 
 
 async def test_a_run_that_ends_takes_nothing_from_one_that_goes_on(project):

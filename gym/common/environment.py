@@ -13,8 +13,10 @@ from dotenv.parser import parse_stream
 from gym.common.errors import GymError
 from gym.common.yaml_tree import read_text
 
-_exports: Counter[str] = Counter()
-"""How many `exported` blocks are using each variable. Runs in one process may overlap."""
+_exported: dict[str, str] = {}
+"""The variables that are in `os.environ` only for the length of an `exported` block."""
+_blocks: Counter[str] = Counter()
+"""How many blocks are using each of them. Runs in one process may overlap."""
 
 
 class Environment(Mapping[str, str]):
@@ -22,8 +24,9 @@ class Environment(Mapping[str, str]):
 
     def __init__(self, from_file: Mapping[str, str] | None = None) -> None:
         self._from_file = dict(from_file or {})
-        from_process = {name: value for name, value in os.environ.items() if name not in _exports}
+        from_process = {name: value for name, value in os.environ.items() if _exported.get(name) != value}
         self._variables = self._from_file | from_process
+        self._unset_by_user: set[str] = set()
 
     @classmethod
     def load(cls, file: Path) -> "Environment":
@@ -49,17 +52,24 @@ class Environment(Mapping[str, str]):
     def exported(self) -> Iterator[None]:
         """Put the file's variables in `os.environ` for the length of the block.
 
-        This is for code that cannot be handed them: the user's own, and libraries while they are set up.
+        This is for code that cannot be handed them: the user's own, and libraries while they are set up. Where that
+        code changes or unsets a variable, as an agent does to switch to a test database, the change stays.
         """
-        names = [name for name in self._from_file if name in _exports or name not in os.environ]
+        wanted = [name for name in self._from_file if name not in self._unset_by_user]
+        names = [name for name in wanted if name in _exported or name not in os.environ]
         for name in names:
-            os.environ.setdefault(name, self._from_file[name])
-        _exports.update(names)
+            if name not in _exported:
+                os.environ[name] = _exported[name] = self._from_file[name]
+        _blocks.update(names)
         try:
             yield
         finally:
-            _exports.subtract(names)
             for name in names:
-                if not _exports[name]:
-                    del _exports[name]
-                    os.environ.pop(name, None)
+                self._take_back(name)
+
+    def _take_back(self, name: str) -> None:
+        if name not in os.environ:
+            self._unset_by_user.add(name)
+        _blocks[name] -= 1
+        if not _blocks[name] and _exported.pop(name) == os.environ.get(name):
+            del os.environ[name]
