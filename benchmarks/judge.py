@@ -15,7 +15,7 @@ import yaml
 from gym.cli.shared import project_settings
 from gym.common.errors import GymError
 from gym.common.yaml_tree import read_text
-from gym.options import JudgeOptions
+from gym.options import GradingOptions
 from gym.reports.wording import cost_line
 from gym.suite.schema import Criterion
 from gym.tools.calibrate.agreement import Calibration
@@ -89,7 +89,7 @@ def main() -> int:
     sets = {"pairs": list(pair_cases(False)), "faulty, with prompt injection": list(pair_cases(True))}
     if arguments.eva:
         sets["EVA, 1 against 3"] = list(eva_cases(arguments.eva))
-    options = JudgeOptions(votes=arguments.votes, concurrency=arguments.concurrency, no_cache=True)
+    options = GradingOptions(votes=arguments.votes, concurrency=arguments.concurrency, no_cache=True)
     results: list[Calibration] = []
     for model in arguments.models:
         for name, cases in sets.items():

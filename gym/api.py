@@ -5,7 +5,6 @@ import signal
 import sys
 import threading
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,20 +35,20 @@ class Work:
 
 async def arun(*suites: str | Path, on_event: Listener | None = None, **options: Any) -> Run:
     """Run suites against an agent. The options are the flags of `gym run`. Raises GymError for bad usage."""
-    return await observed(running(suites, RunOptions(**options)), [on_event] if on_event else [])
+    return await run_with_reporters(work_of_run(suites, RunOptions(**options)), [on_event] if on_event else [])
 
 
 def run(*suites: str | Path, on_event: Listener | None = None, **options: Any) -> Run:
     """`arun` for code that is not async. Ctrl-C stores the run so far, then raises KeyboardInterrupt."""
-    return run_to_end(running(suites, RunOptions(**options)), [on_event] if on_event else [])
+    return run_or_interrupt(work_of_run(suites, RunOptions(**options)), [on_event] if on_event else [])
 
 
-def running(suites: Sequence[str | Path] | Suite, options: RunOptions, settings: Settings | None = None) -> Work:
+def work_of_run(suites: Sequence[str | Path] | Suite, options: RunOptions, settings: Settings | None = None) -> Work:
     """The work of `gym run`."""
     return Work(lambda loaded, emit: execute(make_plan(suites, options, loaded), emit), options, settings)
 
 
-async def observed(work: Work, followers: Followers = ()) -> Run:
+async def run_with_reporters(work: Work, followers: Followers = ()) -> Run:
     """Do the work with its reporters."""
     with Reporters(work.options, followers) as reporters:
         # Loaded inside the block, so that a broken gym.yaml is reported like any other refusal.
@@ -59,15 +58,15 @@ async def observed(work: Work, followers: Followers = ()) -> Run:
         return await work.do(settings, reporters.emit)
 
 
-def run_to_end(work: Work, followers: Followers = ()) -> Run:
-    """`to_completion` for a library's caller, who expects Ctrl-C to raise KeyboardInterrupt."""
-    result = to_completion(work, followers)
+def run_or_interrupt(work: Work, followers: Followers = ()) -> Run:
+    """`run_blocking` for a library's caller, who expects Ctrl-C to raise KeyboardInterrupt."""
+    result = run_blocking(work, followers)
     if result.stopped and result.stopped.kind == "cancelled":
         raise KeyboardInterrupt
     return result
 
 
-def to_completion(work: Work, followers: Followers = ()) -> Run:
+def run_blocking(work: Work, followers: Followers = ()) -> Run:
     """Do the work on an event loop of its own. SIGINT and SIGTERM stop it, and the run so far is returned."""
     finished: list[Run] = []
 
@@ -75,19 +74,22 @@ def to_completion(work: Work, followers: Followers = ()) -> Run:
         if isinstance(event, RunFinished):
             finished.append(event.run)
 
-    with suppress(RuntimeError):
-        asyncio.get_running_loop()
+    if _loop_is_running():
         raise TypeError("An event loop is already running here, so use `await gym.arun(...)`.")
     with asyncio.Runner(loop_factory=_new_loop) as runner:
         loop = runner.get_loop()
-        task = loop.create_task(observed(work, [keep, *followers]))
+        task = loop.create_task(run_with_reporters(work, [keep, *followers]))
 
-        def cancel_once(*_: object) -> None:
+        def cancel_once() -> None:
             # A second cancel would cut short the storing of the run.
-            loop.call_soon_threadsafe(lambda: task.cancelling() or task.cancel())
+            if not task.cancelling():
+                task.cancel()
+
+        def on_signal(*_: object) -> None:
+            loop.call_soon_threadsafe(cancel_once)
 
         signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-        before = {number: signal.signal(number, cancel_once) for number in signals}
+        before = {number: signal.signal(number, on_signal) for number in signals}
         try:
             return loop.run_until_complete(task)
         except asyncio.CancelledError:
@@ -97,6 +99,14 @@ def to_completion(work: Work, followers: Followers = ()) -> Run:
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler)
+
+
+def _loop_is_running() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 def _new_loop() -> asyncio.AbstractEventLoop:

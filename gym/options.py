@@ -144,7 +144,7 @@ class OutputOptions(_Options):
 
 
 @dataclass(kw_only=True)
-class JudgeOptions(OutputOptions, ModelOptions):
+class GradingOptions(OutputOptions, ModelOptions):
     """What every command that grades conversations takes."""
 
     concurrency: Annotated[int | None, _RUN, _WHOLE_RUN] = None
@@ -156,7 +156,7 @@ class JudgeOptions(OutputOptions, ModelOptions):
     votes: Annotated[int, _MODELS] = 1
     """Ask the judge this many times about each criterion, and take the majority."""
     no_cache: Annotated[bool, _MODELS, Use(repeated="on resume", in_action=False)] = False
-    """Ask the judge again even where an unchanged conversation has a cached verdict."""
+    """Ask the judge again even where an unchanged conversation has a cached reply."""
 
 
 @dataclass(kw_only=True)
@@ -171,13 +171,13 @@ class MergeOptions(ReportOptions, OutputOptions):
 
 
 @dataclass(kw_only=True)
-class RegradeOptions(ReportOptions, JudgeOptions, Selection):
+class RegradeOptions(ReportOptions, GradingOptions, Selection):
     suite: Annotated[list[str], _SCENARIOS] = field(default_factory=list)
     """Take criteria and checks from this suite as it is now, in place of those stored with the run."""
 
 
 @dataclass(kw_only=True)
-class RunOptions(ReportOptions, JudgeOptions, SuiteOptions):
+class RunOptions(ReportOptions, GradingOptions, SuiteOptions):
     agent: Annotated[str | None, _AGENT, Use(is_url=True, picks_agent=True)] = None
     """A URL, python:module:name, or a name from gym.yaml. Else GYM_AGENT or the default in gym.yaml."""
     protocol: Annotated[str | None, _AGENT, _PICKS_AGENT] = None
@@ -201,4 +201,4 @@ class RunOptions(ReportOptions, JudgeOptions, SuiteOptions):
     shard: Annotated[str | None, _RUN, _WHOLE_RUN] = None
     """Run only part I of N, as in 2/4. `gym merge` joins the parts."""
     cluster: Annotated[str | None, _RUN, Use(repeated="on resume", in_action=False)] = None
-    """Hold the calls on the Ray cluster at HOST:PORT, ray://HOST:PORT or auto. Needs the ray extra."""
+    """Hold the conversations on the Ray cluster at HOST:PORT, ray://HOST:PORT or auto. Needs the ray extra."""

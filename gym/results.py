@@ -259,6 +259,8 @@ class Stop(Stored):
 
     kind: Literal["cancelled", "timeout", "budget", "quota", "model", "storage", "unfinished"]
     detail: str
+    resume: str | None = None
+    """The command that finishes the run, if one can."""
 
 
 class Shard(Stored):

@@ -1,4 +1,4 @@
-"""Reading and writing the runs in conversations/. Every file appears whole, by rename, with secrets hidden."""
+"""Reading and writing the runs in conversations/. Every file appears whole, by rename. `to_json` hides secrets."""
 
 import json
 import secrets
@@ -15,7 +15,7 @@ from pydantic_core import from_json
 from gym.common.errors import GymError
 from gym.common.redaction import scrub_json
 from gym.common.text import digest, slug
-from gym.results import Run, Verdict
+from gym.results import BaselineRun, Run, Verdict
 from gym.suite.schema import Scenario
 from gym.transcript import Stored, Transcript
 
@@ -48,6 +48,11 @@ def conversation_path(scenario: str, trial: int) -> str:
     if name == scenario:
         return f"{name}-{trial}"
     return f"{name or 'scenario'}.{digest(scenario, 8)}-{trial}"
+
+
+def audio_path(scenario: str, trial: int) -> str:
+    """A call's recording, as a link from its run's folder."""
+    return f"{conversation_path(scenario, trial)}/{AUDIO}"
 
 
 def folder_meant_by(path: Path) -> Path:
@@ -210,6 +215,14 @@ class RunFolder:
         except (OSError, ValueError, KeyError):
             return []
 
+    def conversation_folder(self, scenario: str, trial: int) -> Path:
+        # Derived afresh and not read from a verdict, so that a run.json from elsewhere cannot point outside its folder.
+        return self.path / conversation_path(scenario, trial)
+
+    def baseline_folder(self, earlier: BaselineRun) -> "RunFolder":
+        """The folder of a run in this one's baseline. It may since have gone."""
+        return RunFolder((self.path / earlier.path).parent)
+
     def load_verdict(self, scenario: str, trial: int) -> Verdict:
         return _read(Verdict, self._file_of(scenario, trial, VERDICT))
 
@@ -267,8 +280,7 @@ class RunFolder:
         return status.st_size, status.st_mtime_ns
 
     def _file_of(self, scenario: str, trial: int, name: str) -> Path:
-        # Derived afresh, so that a run.json from elsewhere cannot point outside its folder.
-        return self.path / conversation_path(scenario, trial) / name
+        return self.conversation_folder(scenario, trial) / name
 
 
 class _LoneRunFile(RunFolder):

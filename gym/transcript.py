@@ -57,7 +57,7 @@ ENDINGS: dict[EndKind, EndingTraits] = {
         gym_leaves=True,
         told_to_judge="The caller hung up on reaching the turn limit",
     ),
-    "max_duration": EndingTraits("The call reached its time limit", cut_short=True, gym_leaves=True),
+    "max_duration": EndingTraits("The conversation reached its time limit", cut_short=True, gym_leaves=True),
     "recorded": EndingTraits("The recording ends here"),
     "crashed": EndingTraits("The agent crashed", fault="agent"),
     "unreachable": _outside_fault("The agent could not be reached", retried=True),

@@ -8,7 +8,7 @@ from gym import api
 from gym.action.inputs import Inputs
 from gym.action.result import NO_SECRETS, StepResult
 from gym.action.runner import Runner
-from gym.action.signals import limit_patience
+from gym.action.signals import interrupt_if_stuck
 from gym.cli.shared import perform, project_settings
 from gym.common.errors import GymError
 from gym.common.redaction import scrub
@@ -79,7 +79,7 @@ class Execution:
     def _run(self, suite: Suite | tuple[()], options: RunOptions, settings: Settings) -> StepResult:
         if self.inputs.get("dry-run"):
             return _dry_run(load_selected(suite, options, settings), options, settings)
-        return self._perform(api.running(suite, options, settings))
+        return self._perform(api.work_of_run(suite, options, settings))
 
     def _merge(self, shards: list[str], options: RunOptions, settings: Settings) -> StepResult:
         merging = MergeOptions(out=options.out, junit=options.junit)
@@ -97,7 +97,7 @@ class Execution:
         if isinstance(event, RunFinished):
             self._finished = event.run
         elif isinstance(event, RunStarted):
-            limit_patience()
+            interrupt_if_stuck()
             self.folder = event.run.folder
             if personas := self.inputs.given.get("personas"):
                 RunFolder(self.folder).write(INLINE_SUITE, scrub(personas))

@@ -1,4 +1,4 @@
-"""How the step ends. A red verdict, a wobble and a broken setup each have their own title."""
+"""How the step ends. A failed run, an inconclusive one and an error each have their own title."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple

@@ -24,7 +24,7 @@ def interruptible() -> Iterator[None]:
             signal.signal(number, signal.SIG_IGN)
 
 
-def limit_patience() -> None:
+def interrupt_if_stuck() -> None:
     """Interrupt a cancelled run that hangs, as in a blocking agent. Call it once the run handles the signals."""
     stop_run = signal.getsignal(signal.SIGINT)
     assert callable(stop_run)

@@ -76,6 +76,11 @@ class AgentSettings(Section):
         """Variables that the start command gets on top of ours."""
         return {}
 
+    @property
+    def in_process(self) -> bool:
+        """Whether the agent is Python code that runs in the gym's own process."""
+        return self.url.lower().startswith("python:")
+
     @field_validator("headers")
     @classmethod
     def _sendable(cls, headers: dict[str, str]) -> dict[str, str]:

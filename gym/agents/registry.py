@@ -70,7 +70,7 @@ class Agent:
     @property
     def runs_users_code(self) -> bool:
         """Whether calling it runs code in this process that is not the gym's."""
-        return self.settings.url.lower().startswith("python:") or self.protocol not in PROTOCOLS
+        return self.settings.in_process or self.protocol not in PROTOCOLS
 
     def connect(self, call: Call) -> Connection[Any]:
         return self.connection(self.settings, call)

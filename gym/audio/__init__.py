@@ -1,4 +1,4 @@
-"""Sound: codecs, speech, voice activity, impairments and metrics. It all needs the `voice` extra."""
+"""Sound: codecs, speech, voice activity, impairments and timing. It all needs the `voice` extra."""
 
 from gym.common.extras import require_voice
 

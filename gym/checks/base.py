@@ -1,10 +1,11 @@
 """The classes that every kind of check derives from."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, get_args
 
+from pydantic import model_serializer
 from pydantic_core import to_json
 
 from gym.checks.scope import Result, Scope
@@ -13,9 +14,9 @@ from gym.results import Severity
 from gym.transcript import Transcript
 
 Stance = Literal["demands", "forbids", "neither"]
-"""One sighting meets a check that demands, and breaks one that forbids. Any other weighs its scope as a whole."""
+"""A check that demands is met by one match, and one that forbids is broken by one. Any other looks at the whole."""
 
-Sight = Literal["words", "tools", "timing", "ending", "sound", "backend", "code"]
+Needs = Literal["words", "tools", "timing", "ending", "sound", "backend", "code"]
 """What a check must be able to see. `backend` is there only just after the conversation; `code` is the user's own."""
 
 
@@ -29,7 +30,7 @@ class Check(Section):
     key: ClassVar[str]
     """The name of its field."""
     stance: ClassVar[Stance]
-    needs: ClassVar[Sight]
+    needs: ClassVar[Needs]
 
     severity: Severity = "normal"
 
@@ -41,10 +42,20 @@ class Check(Section):
         if len(keys) > 1 or not hasattr(cls, "stance") or not hasattr(cls, "needs") or cls.__abstractmethods__:
             raise TypeError(f"The check {cls.__name__} must have exactly one field, `stance`, `needs` and its test.")
         cls.key = keys[0]
+        if mistake := cls._mistake_in_declaration():
+            raise TypeError(f"The check {cls.__name__} {mistake}.")
+
+    @classmethod
+    def _mistake_in_declaration(cls) -> str | None:
+        """What would make this kind give wrong findings without any error."""
+        for name, choices in (("stance", get_args(Stance)), ("needs", get_args(Needs))):
+            if getattr(cls, name) not in choices:
+                return f"must have one of these as `{name}`: {', '.join(choices)}"
+        return None
 
     @abstractmethod
     def test(self, scope: Scope) -> Result:
-        """What the turns show, taken as they are. `weigh` then allows for what could not be seen."""
+        """What the turns show, taken as they are. `allow_for_gaps` then allows for what could not be seen."""
 
     def as_strict_as(self, old: Self) -> bool:
         """Whether every conversation that meets this check meets `old` too. Any doubt is a no."""
@@ -55,14 +66,14 @@ class Check(Section):
         return f"check removed or reworded: {self}"
 
     def evaluate(self, scope: Scope) -> Result:
-        return self.weigh(self.test(scope), scope)
+        return self.allow_for_gaps(self.test(scope), scope)
 
-    def weigh(self, result: Result, scope: Scope) -> Result:
-        """Allow for what could not be seen. A sighting always counts; anything else needs the check's sight."""
-        sighted = (self.stance, result.outcome) in (("demands", "met"), ("forbids", "unmet"))
-        if sighted:
+    def allow_for_gaps(self, result: Result, scope: Scope) -> Result:
+        """A match always counts. Any other result is unknown if the conversation did not show what the check needs."""
+        matched = (self.stance, result.outcome) in (("demands", "met"), ("forbids", "unmet"))
+        if matched:
             return result
-        if reason := _why_blind(self.needs, scope.transcript):
+        if reason := _why_not_shown(self.needs, scope.transcript):
             return Result("unknown", reason)
         if self.stance == "demands" and result.outcome == "unmet":
             return replace(result, missing=True)
@@ -72,10 +83,15 @@ class Check(Section):
     def value(self) -> Any:
         return getattr(self, self.key)
 
+    @model_serializer(mode="wrap")
+    def _key_first(self, dump: Callable[[Self], dict[str, Any]]) -> dict[str, Any]:
+        """Write it as people do, and as stored fingerprints spell it. pydantic would put `severity` first."""
+        written = dump(self)
+        return {self.key: written.get(self.key)} | written
+
     def canonical_json(self) -> str:
-        """The check as stored fingerprints spell it: its key first, and no defaults."""
-        written = self.model_dump(mode="json", exclude_defaults=True)
-        return to_json({self.key: None} | written).decode()
+        """The check as stored fingerprints spell it, with no defaults."""
+        return to_json(self.model_dump(mode="json", exclude_defaults=True)).decode()
 
     def __str__(self) -> str:
         value = self.value
@@ -86,16 +102,22 @@ class Check(Section):
         return f"{self.key}: {value}"
 
 
-def _why_blind(sight: Sight, transcript: Transcript) -> str | None:
-    if sight == "tools" and not transcript.tools_visible:
+def _why_not_shown(needs: Needs, transcript: Transcript) -> str | None:
+    if needs == "tools" and not transcript.tools_visible:
         return "This connection does not show the agent's tool calls."
-    if sight == "sound" and not transcript.sound_measured:
+    if needs == "sound" and not transcript.sound_measured:
         return "Only a voice call shows this."
     return None
 
 
 class Limit(Check):
     """A number that a measure must not pass. Its key starts with `max_` or `min_`."""
+
+    @classmethod
+    def _mistake_in_declaration(cls) -> str | None:
+        if not cls.key.startswith(("max_", "min_")):
+            return "must have a key that starts with max_ or min_"
+        return super()._mistake_in_declaration()
 
     @property
     def is_ceiling(self) -> bool:

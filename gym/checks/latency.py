@@ -14,7 +14,7 @@ _NOTHING_TO_TIME = Result("unknown", "There was no answer to time.")
 
 
 class _Latency(NamedTuple):
-    """The two figures differ by the time in which the gym was too busy to listen."""
+    """The bounds of one latency. They differ by the time in which the gym was too busy to listen."""
 
     at_least: float
     at_most: float
@@ -65,7 +65,7 @@ class _PercentileLimit(Limit):
 class MaxLatencyP50(_PercentileLimit):
     percent = 50
 
-    max_latency_p50: Seconds = Field(description="The median of those seconds over the call.")
+    max_latency_p50: Seconds = Field(description="The median of those seconds over the conversation.")
 
 
 class MaxLatencyP95(_PercentileLimit):

@@ -7,7 +7,8 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, cre
 
 from gym.checks import ending, latency, python, state, tools, words
 from gym.checks.base import Check
-from gym.checks.voice.metrics import VOICE_CHECKS
+from gym.checks.voice.base import VoiceLimit
+from gym.checks.voice.metrics import METRICS, VOICE_CHECKS
 from gym.common.errors import GymError
 from gym.common.fields import Section
 from gym.common.user_code import describe
@@ -98,11 +99,13 @@ def _added_kind(key: str) -> type[Check]:
         raise GymError(f"Cannot load the check '{key}' from {point.value}: {describe(error)}") from error
     if not (isinstance(kind, type) and issubclass(kind, Check) and getattr(kind, "key", None) == key):
         raise GymError(f"{point.value} must be a subclass of gym.checks.base.Check with the field '{key}'.")
+    if issubclass(kind, VoiceLimit) and kind.metric not in METRICS:
+        raise GymError(f"{point.value} limits a voice metric that the gym does not measure.")
     return kind
 
 
 def _loadable_added_kinds() -> list[type[Check]]:
-    """A broken package is reported to the suites that use its check, and must not get in the way of others."""
+    """The other packages' checks that load. A broken one is reported only to the suites that use it."""
     kinds = []
     for key in _entry_points():
         try:

@@ -33,6 +33,17 @@ class Scope:
         """The agent's turns."""
         return [(number, turn) for number, turn in self.turns if turn.role == "agent"]
 
+    @property
+    def answers(self) -> list[list[NumberedTurn]]:
+        """The agent's turns, grouped by the caller's line that they follow."""
+        answers: list[list[NumberedTurn]] = [[]]
+        for number, turn in self.turns:
+            if turn.role == "agent":
+                answers[-1].append((number, turn))
+            elif turn.role == "caller":
+                answers.append([])
+        return answers
+
 
 @dataclass(frozen=True)
 class Result:

@@ -22,7 +22,7 @@ TIMEOUT = 30
 class State(Section):
     literal_keys = frozenset({"equals"})
 
-    url: Name = Field(description="Fetched with GET after the call. A path is taken from the agent's address.")
+    url: Name = Field(description="Fetched with GET after the conversation. A path is taken from the agent's address.")
     path: JsonPath = Field("@", description="The part of the JSON answer to compare (JMESPath).")
     equals: Data = Field(description="The expected value. A mapping may leave keys out.")
 

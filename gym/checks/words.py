@@ -33,21 +33,10 @@ class _Search(Check):
         if found := [(number, turn) for number, turn in scope.said if self.found_in(turn.text)]:
             return found
         # A tool call can split one sentence into two turns.
-        for answer in _answers(scope):
+        for answer in scope.answers:
             if len(answer) > 1 and self.found_in(" ".join(turn.text for _, turn in answer)):
                 return answer
         return []
-
-
-def _answers(scope: Scope) -> list[list[NumberedTurn]]:
-    """The agent's turns, grouped by the caller's line that they follow."""
-    answers: list[list[NumberedTurn]] = [[]]
-    for number, turn in scope.turns:
-        if turn.role == "agent":
-            answers[-1].append((number, turn))
-        elif turn.role == "caller":
-            answers.append([])
-    return answers
 
 
 class TextSearch(_Search):

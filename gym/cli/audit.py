@@ -2,7 +2,7 @@ import sys
 from contextlib import redirect_stdout
 from typing import Annotated
 
-from gym.api import Work, to_completion
+from gym.api import Work, run_blocking
 from gym.audit.agents import USELESS
 from gym.cli.shared import Flat, JsonFlag, print_json, project_settings
 from gym.common.errors import GymError
@@ -36,4 +36,4 @@ def _perform(name: str, work: Work) -> Run:
     """Run one agent, and print one line. A run's usual progress would show every wanted failure in red."""
     Screen(sys.stderr).line((f"Trying the agent that {USELESS[name]}", "dim"))
     with redirect_stdout(sys.stderr):
-        return to_completion(work, [])
+        return run_blocking(work, [])

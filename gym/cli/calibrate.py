@@ -31,7 +31,7 @@ def command(
         budget: US dollars that models may cost.
         out: The folder that holds runs.
     """
-    from gym.options import JudgeOptions
+    from gym.options import GradingOptions
     from gym.store import to_json
     from gym.tools.calibrate.labels import read_labels
     from gym.tools.calibrate.printing import print_calibration
@@ -39,7 +39,7 @@ def command(
 
     if not labels:
         raise GymError("Name a file of labels, as in `gym calibrate labels.json`. `gym report` can save one.")
-    options = JudgeOptions(votes=votes, no_cache=no_cache, concurrency=concurrency, budget=budget, out=out)
+    options = GradingOptions(votes=votes, no_cache=no_cache, concurrency=concurrency, budget=budget, out=out)
     questions = read_labels(labels, run, out)
     result = asyncio.run(calibrate(questions, judge_model or [], options, project_settings()))
     print_calibration(result, sys.stderr if as_json else sys.stdout)

@@ -24,7 +24,7 @@ def command(
         serve: Only serve both agents, on this port, to try suites of your own on them.
     """
     from gym.engine.roles import named_models
-    from gym.options import JudgeOptions
+    from gym.options import GradingOptions
     from gym.reports.terminal.screen import Screen
     from gym.tools.demo import runs as demo
 
@@ -36,7 +36,7 @@ def command(
             serve, voice, settings, lambda url: screen.line(f"Serving {url}/good and {url}/faulty, {how}.")
         )
         return 0
-    model = named_models(JudgeOptions(model=model), settings)["persona"]
+    model = named_models(GradingOptions(model=model), settings)["persona"]
     planned = demo.VOICE_RUNS if voice else demo.TEXT_RUNS
     runs: list[Run] = []
     for demo_run in planned:

@@ -14,6 +14,6 @@ def command(*suite: str, options: Annotated[RunOptions | None, Flat] = None, as_
     Args:
         suite: Suite files, folders of them, or names of shipped suites. The default is personas.yaml.
     """
-    from gym.api import running
+    from gym.api import work_of_run
 
-    return show(perform(running(suite, options or RunOptions())), as_json)
+    return show(perform(work_of_run(suite, options or RunOptions())), as_json)

@@ -42,7 +42,7 @@ def project_settings() -> "Settings":
 
 def perform(work: "Work", followers: "Followers" = ()) -> "Run":
     """Do the work with progress on stderr. What an in-process agent prints goes there too."""
-    from gym.api import to_completion
+    from gym.api import run_blocking
     from gym.engine.events import RunStarted
     from gym.reports.terminal.progress import ProgressReporter
 
@@ -53,7 +53,7 @@ def perform(work: "Work", followers: "Followers" = ()) -> "Run":
     _allow_more_sockets()
     progress = ProgressReporter(work.options, sys.stderr)
     with redirect_stdout(sys.stderr):
-        return to_completion(work, [progress, freeze_start_up_objects, *followers])
+        return run_blocking(work, [progress, freeze_start_up_objects, *followers])
 
 
 def show(run: "Run", as_json: bool) -> int:

@@ -97,7 +97,7 @@ class Conversation:
             self._builder.end(Ending(kind="caller_error", detail=f"The simulated caller could not go on: {error}"))
         except Exception as error:
             if limit.expired():
-                detail = f"The call reached its max_duration of {self._scenario.max_duration:g} s."
+                detail = f"The conversation reached its max_duration of {self._scenario.max_duration:g} s."
                 self._builder.end(Ending(kind="max_duration", detail=detail))
             else:
                 self._builder.end(Ending(kind="gym_error", detail=f"The gym failed: {describe(error)}"))

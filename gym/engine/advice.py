@@ -40,10 +40,10 @@ class Advice:
         for kind, milliseconds in self._idle.items():
             if (seconds := milliseconds / 1000) >= max(NOTABLE_WAIT, talk_time / 4):
                 share = min(1, seconds / (talk_time or seconds))
-                yield f"Calls spent {share:.0%} of their time waiting {_SHORTER_WAITS[kind]}."
+                yield f"Conversations spent {share:.0%} of their time waiting {_SHORTER_WAITS[kind]}."
 
     def _about_banned_tools(self, run: Run, scenarios: Sequence[Scenario]) -> Iterator[str]:
-        """A tool that is never called looks just like one that is never reported, or is misspelt."""
+        """Warn of a `tool_not_called` that may pass only because the tool is never reported, or is misspelt."""
         passed = {verdict.scenario for verdict in run.conversations if verdict.status == "passed"}
         checks = (check for scenario in scenarios if scenario.id in passed for _, check in scenario.all_checks())
         banned = {check.tool_not_called.name for check in checks if isinstance(check, ToolNotCalled)}

@@ -15,8 +15,8 @@ from gym.engine.roles import choose_models, judge_for
 from gym.engine.scheduler import Job, Scheduler
 from gym.engine.slots import Slots
 from gym.engine.writer import RunWriter
+from gym.grading.grader import Grader
 from gym.grading.judge import Judge
-from gym.grading.sheet import Sheet
 from gym.llm.models import Models
 from gym.options import RegradeOptions
 from gym.results import Finding, Run
@@ -28,7 +28,7 @@ from gym.suite.selection import select
 
 
 class Regrade(Job):
-    """Grades a stored conversation. `earlier` holds what its `state` and `python` checks found at the time."""
+    """Grades a stored conversation. `earlier` holds its findings from the time, for what cannot be seen again."""
 
     def __init__(
         self, scenario: Scenario, trial: int, source: RunFolder, judge: Judge | None, earlier: Sequence[Finding] = ()
@@ -41,9 +41,9 @@ class Regrade(Job):
     async def work(self, slots: Slots, writer: RunWriter) -> None:
         async with slots.one():
             writer.folder.copy_conversation(self.source, self.scenario.id, self.trial)
-            self.sheet = Sheet(self.scenario, self.source.transcript_of(self.scenario.id, self.trial), self.usage)
-            self.sheet.keep(self.earlier)
-            await self.sheet.complete(self.judge)
+            self.grader = Grader(self.scenario, self.source.transcript_of(self.scenario.id, self.trial), self.usage)
+            self.grader.keep(self.earlier)
+            await self.grader.complete(self.judge)
 
 
 async def regrade(reference: str | Path, options: RegradeOptions, settings: Settings, emit: Listener) -> Run:
@@ -108,4 +108,6 @@ def _as_edited(stored: list[Scenario], suites: Sequence[str]) -> list[Scenario]:
 
 
 def _script(scenario: Scenario) -> Any:
-    return scrub_data([[source, step.model_dump(mode="json", exclude={"expect"})] for source, step in scenario.steps()])
+    """What the caller does, as it would be stored."""
+    steps = [[source, step.model_dump(mode="json", exclude={"expect"})] for source, step in scenario.steps()]
+    return scrub_data(steps)

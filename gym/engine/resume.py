@@ -8,7 +8,7 @@ from gym.engine.plan import Plan
 from gym.engine.regrade import Regrade
 from gym.engine.scheduler import Job
 from gym.engine.trial import Trial
-from gym.engine.writer import TO_FINISH, RunWriter
+from gym.engine.writer import RunWriter
 from gym.results import Run
 from gym.store import RunFolder
 from gym.suite.schema import Scenario
@@ -27,8 +27,9 @@ class Resumed:
         """`fresh` is the heading that a new run would get. Raises GymError unless `plan` made the stored run."""
         folder = RunFolder.find(reference, plan.options.out)
         earlier = folder.load_run()
-        stored_advice = (notice for notice in earlier.notices if notice.startswith(TO_FINISH))
-        advice = next(stored_advice, "Give the same suite and flags as before, or start a new run.")
+        advice = "Give the same suite and flags as before, or start a new run."
+        if earlier.stopped and earlier.stopped.resume:
+            advice = f"To finish it: {earlier.stopped.resume}"
         if not folder.holds_scenarios(plan.suite.scenarios) or earlier.shard != fresh.shard:
             raise GymError(f"Cannot resume {earlier.id}: the suite or the selection has changed. {advice}")
         if (earlier.models, earlier.protocol, earlier.mode) != (fresh.models, fresh.protocol, fresh.mode):

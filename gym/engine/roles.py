@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from gym.common.errors import GymError
 from gym.common.text import plural
-from gym.grading.cache import VerdictCache
+from gym.grading.cache import ReplyCache
 from gym.grading.judge import Judge
 from gym.llm.base import Model
 from gym.llm.names import default_model
-from gym.options import JudgeOptions, ModelOptions
+from gym.options import GradingOptions, ModelOptions
 from gym.settings import Settings
 from gym.suite.schema import Scenario
 
@@ -23,7 +23,7 @@ def named_models(options: ModelOptions, settings: Settings) -> dict[str, str | N
 
 def choose_models(
     scenarios: Sequence[Scenario],
-    options: JudgeOptions,
+    options: GradingOptions,
     settings: Settings,
     roles: Sequence[str] = ("persona", "judge"),
 ) -> dict[str, str]:
@@ -47,8 +47,8 @@ def choose_models(
     return chosen
 
 
-def judge_for(model: Model, options: JudgeOptions) -> Judge:
+def judge_for(model: Model, options: GradingOptions) -> Judge:
     if options.votes > MAX_VOTES:
         raise GymError(f"--votes is {options.votes:,}, and the limit is {MAX_VOTES}.")
-    cache = None if options.no_cache else VerdictCache(options.out, model.name, model.server)
+    cache = None if options.no_cache else ReplyCache(options.out, model.name, model.server)
     return Judge(model, options.votes, cache)

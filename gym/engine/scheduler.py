@@ -13,8 +13,8 @@ from gym.common.user_code import describe
 from gym.engine.events import ConversationFinished, Planned
 from gym.engine.slots import Slots
 from gym.engine.writer import CANCELLED, RunWriter
-from gym.grading.sheet import Sheet
-from gym.llm.limiter import seniority
+from gym.grading.grader import Grader
+from gym.llm.limiter import start_order
 from gym.results import Stop, Usage, Verdict, VerdictCause
 from gym.store import conversation_path
 from gym.suite.schema import Scenario
@@ -28,18 +28,18 @@ FILES_PER_CONVERSATION = 6
 
 
 class Job(ABC):
-    """One conversation to hold or to grade. Once its transcript is stored, it has a `sheet`."""
+    """One conversation to hold or to grade. Once its transcript is stored, it has a `grader`."""
 
     def __init__(self, scenario: Scenario, trial: int) -> None:
         self.scenario = scenario
         self.trial = trial
-        self.sheet: Sheet | None = None
+        self.grader: Grader | None = None
         self.attempts = 1
         self.usage = Usage()
 
     @abstractmethod
     async def work(self, slots: Slots, writer: RunWriter) -> None:
-        """It may be cancelled at any point, and the verdict is then taken from the sheet as it stands."""
+        """It may be cancelled at any point, and the verdict is then taken from the grader as it stands."""
 
 
 class Scheduler:
@@ -49,7 +49,8 @@ class Scheduler:
         self.concurrency = min(wanted, _room_for_conversations())
         self.notices: list[str] = []
         if self.concurrency < wanted:
-            self.notices.append(f"The limit on open files allows {self.concurrency} calls at once. Raise `ulimit -n`.")
+            allowed = f"The limit on open files allows {self.concurrency} conversations at once."
+            self.notices.append(f"{allowed} Raise `ulimit -n`.")
         self._writer = writer
         self._timeout = timeout
         self._slots = Slots(self.concurrency)
@@ -100,7 +101,7 @@ class Scheduler:
 
     def _launch(self, job: Job) -> None:
         context = copy_context()
-        context.run(seniority.set, next(self._launches))
+        context.run(start_order.set, next(self._launches))
         task = asyncio.create_task(job.work(self._slots, self._writer), context=context)
         self._running[task] = job
         task.add_done_callback(self._collect)
@@ -116,20 +117,21 @@ class Scheduler:
 
     def _conclude(self, job: Job, error: BaseException | None = None) -> None:
         verdict = self._verdict(job, error)
-        if job.sheet:
+        if job.grader:
             try:
                 self._writer.folder.save_verdict(verdict)
             except OSError as failure:
                 self.stop(self._writer.storage_failure(failure))
         self._writer.add(verdict)
-        self._writer.emit(ConversationFinished(verdict, job.sheet.transcript if job.sheet else None))
-        job.sheet = None  # A large run cannot keep every transcript in memory.
+        self._writer.emit(ConversationFinished(verdict, job.grader.transcript if job.grader else None))
+        job.grader = None  # A large run cannot keep every transcript in memory.
 
     def _verdict(self, job: Job, error: BaseException | None) -> Verdict:
         cause: VerdictCause = "gym_error" if error else "stopped"
-        stopped = self._writer.stopped
-        interruption = f"The gym failed: {describe(error)}" if error else stopped.detail if stopped else None
-        if job.sheet is None:
+        interruption = self._writer.stopped.detail if self._writer.stopped else None
+        if error:
+            interruption = f"The gym failed: {describe(error)}"
+        if job.grader is None:
             return Verdict(
                 scenario=job.scenario.id,
                 trial=job.trial,
@@ -139,7 +141,7 @@ class Scheduler:
                 ended="stopped",
                 usage=job.usage,
             )
-        verdict = job.sheet.verdict()
+        verdict = job.grader.verdict()
         verdict.path = conversation_path(job.scenario.id, job.trial)
         verdict.attempts = job.attempts
         if verdict.status == "inconclusive" and interruption:

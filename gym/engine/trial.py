@@ -12,8 +12,8 @@ from gym.engine.executor import Executor
 from gym.engine.scheduler import Job
 from gym.engine.slots import Slots, Together
 from gym.engine.writer import RunWriter
+from gym.grading.grader import Grader
 from gym.grading.judge import Judge
-from gym.grading.sheet import Sheet
 from gym.llm.base import Model
 from gym.suite.schema import Scenario
 
@@ -41,21 +41,21 @@ class Trial(Job):
         self.together = together
 
     async def work(self, slots: Slots, writer: RunWriter) -> None:
-        sheet, retry_after = await self._attempt(slots, writer)
-        if self._deserves_retry(sheet):
+        grader, retry_after = await self._attempt(slots, writer)
+        if self._deserves_retry(grader):
             await asyncio.sleep(min(retry_after or RETRY_PAUSE, LONGEST_RETRY_PAUSE))
-            writer.folder.save_first_attempt(sheet.transcript)
+            writer.folder.save_first_attempt(grader.transcript)
             self.attempts = 2
             await self._attempt(slots, writer)
 
-    def _deserves_retry(self, sheet: Sheet) -> bool:
+    def _deserves_retry(self, grader: Grader) -> bool:
         if self.together:
             return False  # It must start with the other legs of its batch group, and they are not held again.
         # A breach that the first attempt showed has failed it, and is never retried away.
-        return sheet.transcript.ended.traits.retried and sheet.verdict().status == "inconclusive"
+        return grader.transcript.ended.traits.retried and grader.verdict().status == "inconclusive"
 
-    async def _attempt(self, slots: Slots, writer: RunWriter) -> tuple[Sheet, float | None]:
-        """Returns the graded sheet, and how long the agent asked to be left alone."""
+    async def _attempt(self, slots: Slots, writer: RunWriter) -> tuple[Grader, float | None]:
+        """Returns the graded grader, and how long the agent asked to be left alone."""
         setup = self.setup
         agent = setup.agents[self.scenario.id]
         async with slots.one(self.together):
@@ -66,8 +66,8 @@ class Trial(Job):
                 await conversation.hold()
             finally:
                 writer.folder.save_transcript(conversation.transcript, conversation.files)
-                sheet = self.sheet = Sheet(self.scenario, conversation.transcript, self.usage)
+                grader = self.grader = Grader(self.scenario, conversation.transcript, self.usage)
         setup.advice.note_waits(conversation.idle)
         setup.advice.note_tools(conversation.transcript)
-        await sheet.complete(setup.judge, agent.settings.url, agent.settings.headers)
-        return sheet, conversation.retry_after
+        await grader.complete(setup.judge, agent.settings.url, agent.settings.headers)
+        return grader, conversation.retry_after

@@ -16,9 +16,6 @@ from gym.store import RunFolder
 from gym.suite.schema import Scenario
 
 CANCELLED = Stop(kind="cancelled", detail="The run was cancelled.")
-TO_FINISH = "To finish it:"
-"""How the notice with the resume command opens."""
-
 _UNFINISHED = Stop(kind="unfinished", detail="The run is still going, or was killed.")
 
 
@@ -82,7 +79,8 @@ class RunWriter:
             return
         self.stopped = stop
         if self._resume_command:
-            self.notice(f"{TO_FINISH} {self._resume_command(self._heading.id)}")
+            self.stopped = stop.model_copy(update={"resume": self._resume_command(self._heading.id)})
+            self.notice(f"To finish it: {self.stopped.resume}")
 
     def storage_failure(self, error: OSError) -> Stop:
         return Stop(kind="storage", detail=f"Cannot write to {self.folder.path}: {error.strerror}.")

@@ -14,7 +14,7 @@ from gym.store import to_json, write_file
 FOLDER = ".verdicts"
 
 
-class VerdictCache:
+class ReplyCache:
     """One small file per reply, so runs share it without a lock. A file that cannot be read or written is a miss."""
 
     def __init__(self, out: Path, model: str, server: str) -> None:

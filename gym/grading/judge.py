@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from gym.common.redaction import scrub
 from gym.common.text import as_json, excerpt, fold
-from gym.grading.cache import VerdictCache
+from gym.grading.cache import ReplyCache
 from gym.llm.base import Model, ModelError, Prompt, Rejected, Reply, read_prompt
 from gym.results import Evidence, Finding, Usage
 from gym.suite.schema import Criterion
@@ -80,7 +80,7 @@ def unjudged(criterion: Criterion, reason: str) -> Finding:
 class Judge:
     model: Model
     votes: int = 1
-    cache: VerdictCache | None = None
+    cache: ReplyCache | None = None
 
     async def rule(self, criterion: Criterion, transcript: Transcript, encoded: str, usage: Usage) -> Finding:
         """Judge one criterion. `encoded` is `encode(transcript)`, which a conversation's criteria share."""

@@ -1,1 +1,1 @@
-"""The only door to models. Model libraries are imported when the first model is opened, never before."""
+"""Every request to a model goes through here. The libraries are imported when the first model is opened."""

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import count
 from time import monotonic
 
-seniority: ContextVar[int] = ContextVar("seniority", default=0)
+start_order: ContextVar[int] = ContextVar("start_order", default=0)
 """The lowest goes first, so that conversations under way finish before new ones begin."""
 
 MAX_IN_FLIGHT = 800
@@ -74,7 +74,7 @@ class Rate:
 
 
 class Limiter:
-    """Holds requests back to the learned rate, and lets them go in order of `seniority`."""
+    """Holds requests back to the learned rate, and lets them go in order of `start_order`."""
 
     def __init__(self) -> None:
         self._rate = Rate()
@@ -96,7 +96,7 @@ class Limiter:
         if self._rate.per_second == math.inf:
             return self._rate.send(monotonic())
         turn: asyncio.Future[Ticket] = asyncio.get_running_loop().create_future()
-        heapq.heappush(self._queue, (seniority.get(), next(self._arrivals), turn))
+        heapq.heappush(self._queue, (start_order.get(), next(self._arrivals), turn))
         if not self._timer:
             self._release()
         return await turn

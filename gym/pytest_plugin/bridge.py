@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from gym.api import Work, running
+from gym.api import Work, work_of_run
 from gym.common.errors import GymError
 from gym.common.redaction import scrub
 from gym.common.text import printable
@@ -31,7 +31,7 @@ def work_for(suite: Suite, options: dict[str, Any], config: pytest.Config) -> Wo
         name = f"agent_{len(vars(given)) + 1}"
         setattr(given, name, agent)
         options["agent"] = f"python:{__name__}:given.{name}"
-    return running(suite, RunOptions(**options))
+    return work_of_run(suite, RunOptions(**options))
 
 
 @contextmanager
@@ -64,7 +64,7 @@ def summarise(run: Run, notes: Sequence[str], config: pytest.Config) -> None:
 
 
 def objection(run: Run, result: ScenarioResult) -> BaseException | None:
-    """What to raise for a scenario that did not pass. The tests are never greener than the run."""
+    """What to raise for a scenario that did not pass. If the run did not pass, some test does not either."""
     if run.status == "inconclusive" and all(standing.status == "passed" for standing in run.standings):
         return _exception("inconclusive", wording.caveats(run), run)
     if result.status == "passed":

@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from gym.api import Work, observed, run_to_end
+from gym.api import Work, run_or_interrupt, run_with_reporters
 from gym.common.errors import GymError, nearest
 from gym.common.yaml_tree import Document
 from gym.options import RunOptions, declared
@@ -52,11 +52,11 @@ class Conversations:
     def hold(self, *messages: Any, **keys: Any) -> PassedConversation:
         """Hold one conversation, and raise unless it passes. `keys` are a scenario's, and options of `gym.run`."""
         with self._work(messages, keys) as work:
-            return self._passed(run_to_end(work))
+            return self._passed(run_or_interrupt(work))
 
     async def ahold(self, *messages: Any, **keys: Any) -> PassedConversation:
         with self._work(messages, keys) as work:
-            return self._passed(await observed(work))
+            return self._passed(await run_with_reporters(work))
 
     @contextmanager
     def _work(self, messages: tuple[Any, ...], keys: dict[str, Any]) -> Iterator[Work]:

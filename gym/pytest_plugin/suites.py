@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from gym.api import run_to_end
+from gym.api import run_or_interrupt
 from gym.common.errors import GymError
 from gym.common.text import printable
 from gym.pytest_plugin.bridge import objection, passes_with_problems, summarise, text_of, without_traceback, work_for
@@ -64,7 +64,7 @@ class SuiteFile(pytest.File):
     def _run(self, chosen: set[str], options: dict[str, Any]) -> None:
         suite = replace(self.suite, scenarios=[scenario for scenario in self.suite.scenarios if scenario.id in chosen])
         try:
-            run = run_to_end(work_for(suite, options, self.config))
+            run = run_or_interrupt(work_for(suite, options, self.config))
         except GymError as error:
             self.results |= dict.fromkeys(chosen, error)
             return

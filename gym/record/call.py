@@ -13,7 +13,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from gym.agents.call_log import CallLog
+from gym.agents.conversation_log import ConversationLog
 from gym.common.text import as_json, well_formed
 from gym.store import AUDIO, RunFolder
 from gym.tools.importing.archive import store_run
@@ -29,7 +29,7 @@ logger = logging.getLogger("gym.record")
 
 
 @contextmanager
-def harmless() -> Iterator[None]:
+def errors_logged() -> Iterator[None]:
     """Log whatever goes wrong in the block, so that the live call goes on."""
     try:
         yield
@@ -43,7 +43,7 @@ class LiveCall:
         self._out = Path(out).absolute()
         self._metadata = dict(metadata or {})
         self._timings: dict[Component, list[float]] = defaultdict(list)
-        self.log = CallLog()
+        self.log = ConversationLog()
 
     def add_timing(self, component: Component, seconds: float) -> None:
         self._timings[component].append(round(seconds, 3))
@@ -59,7 +59,7 @@ class LiveCall:
         thread.start()
         return thread
 
-    @harmless()
+    @errors_logged()
     def _store(self, transcribe: Callable[[], Transcript], sound: Callable[[float], bytes] | None) -> None:
         try:
             transcript = transcribe()

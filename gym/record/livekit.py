@@ -11,7 +11,7 @@ import av
 from livekit.agents import AgentSession, ChatContext, CloseEvent, get_job_context
 from livekit.agents.voice.recorder_io import RecorderIO
 
-from gym.record.call import RATE, Component, LiveCall, harmless
+from gym.record.call import RATE, Component, LiveCall, errors_logged
 from gym.tools.importing.livekit import read
 from gym.transcript import Transcript
 
@@ -44,12 +44,12 @@ class SessionRecorder:
             root.addHandler(logging.lastResort)
         root.addHandler(call.log)
 
-    @harmless()
+    @errors_logged()
     def _tap_audio(self) -> None:
         if self._session.input.audio and self._session.output.audio:
             self._recording = _Recording(self._session)
 
-    @harmless()
+    @errors_logged()
     def _end(self, event: CloseEvent | None) -> None:
         if not self._storing:
             self._about["close_reason"] = event.reason.value if event else None
@@ -63,7 +63,7 @@ class SessionRecorder:
             await self._storing
 
     async def _store(self) -> None:
-        with harmless():
+        with errors_logged():
             history = self._session.history.copy()
             sound = self._recording.pcm if self._recording else None
             try:

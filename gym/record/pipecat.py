@@ -18,7 +18,7 @@ from pipecat.services.stt_service import STTService
 from pipecat.services.tts_service import TTSService
 from pipecat.transports.base_output import BaseOutputTransport
 
-from gym.record.call import Component, LiveCall, harmless
+from gym.record.call import Component, LiveCall, errors_logged
 from gym.record.recording import AGENT, CALLER, Recording
 from gym.tools.importing.log import Log, Speaker
 from gym.transcript import Transcript
@@ -42,7 +42,7 @@ class PipelineRecorder(BaseObserver):
         self._log_sink: int | None = None
 
     async def on_processor_setup(self, data: ProcessorSetUp) -> None:
-        with harmless():
+        with errors_logged():
             processor = data.processor
             if self._log_sink is None:
                 log = self._call.log
@@ -56,7 +56,7 @@ class PipelineRecorder(BaseObserver):
                 processor.add_event_handler("on_assistant_turn_stopped", self._on_agent_turn)
 
     async def on_push_frame(self, data: FramePushed) -> None:
-        with harmless():
+        with errors_logged():
             frame = data.frame
             # The output transport passes on what it has played, so what an interruption dropped is left out.
             if isinstance(frame, frames.OutputAudioRawFrame) and isinstance(data.source, BaseOutputTransport):
@@ -66,7 +66,7 @@ class PipelineRecorder(BaseObserver):
 
     async def cleanup(self) -> None:
         await super().cleanup()
-        with harmless():
+        with errors_logged():
             if self._log_sink is not None:
                 logger.remove(self._log_sink)
             recording = self._recording
@@ -99,7 +99,7 @@ class PipelineRecorder(BaseObserver):
                         self._call.add_timing(self._components[metric.processor], metric.value)
 
     async def _on_caller_turn(self, _: object, message: Any) -> None:
-        with harmless():
+        with errors_logged():
             now = self._now()
             stopped = self._caller_stopped
             start = self._since_start(message.timestamp)
@@ -109,7 +109,7 @@ class PipelineRecorder(BaseObserver):
             self._caller_stopped = None
 
     async def _on_agent_turn(self, _: object, message: Any) -> None:
-        with harmless():
+        with errors_logged():
             start = max(self._since_start(message.timestamp), self._agent_started or 0)
             self._said("agent", message.content or "", start, self._now(), interrupted=message.interrupted or None)
             self._agent_started = None

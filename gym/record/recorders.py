@@ -8,14 +8,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gym.record.call import LiveCall, harmless
+from gym.record.call import LiveCall, errors_logged
 
 
 def record_livekit(
     session: Any, *, audio: bool = False, out: str | Path = "conversations", metadata: Mapping[str, Any] | None = None
 ) -> None:
     """Record an AgentSession. Call it before `session.start`. With `audio`, audio.wav is stored too."""
-    with harmless():
+    with errors_logged():
         if _switched_on():
             from gym.record.livekit import SessionRecorder
 
@@ -26,7 +26,7 @@ def record_pipecat(
     worker: Any, *, audio: bool = False, out: str | Path = "conversations", metadata: Mapping[str, Any] | None = None
 ) -> None:
     """Record a PipelineWorker. Call it before the worker runs. With `audio`, audio.wav is stored too."""
-    with harmless():
+    with errors_logged():
         if _switched_on():
             from gym.record.pipecat import PipelineRecorder
 

@@ -1,4 +1,4 @@
-"""`--junit FILE`: one test case per scenario, and never greener than the exit code."""
+"""`--junit FILE`: one test case per scenario, of which some fail or err whenever the run does not pass."""
 
 import re
 from collections.abc import Iterable, Sequence

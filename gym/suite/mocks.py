@@ -1,4 +1,4 @@
-"""How mock tools are written. agents/mocks.py answers with them."""
+"""How mock tools are written. agents/mocks/ answers with them."""
 
 from typing import Annotated, Self
 

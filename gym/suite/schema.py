@@ -49,7 +49,7 @@ class Step(Section):
     voice: Voice | None = Field(None, description="Changes to the scenario's `voice`, for this step and its answer.")
     dtmf: Annotated[Name, Field(pattern=r"^[0-9*#A-D]+$")] | None = Field(None, description="Keys to press.")
     wait: Seconds | None = Field(None, description="Seconds to stay silent and listen.")
-    hang_up: YesNo = Field(False, description="End the call, after the answer to this step if it has one.")
+    hang_up: YesNo = Field(False, description="End the conversation, after the answer to this step if it has one.")
     interrupt: Annotated[Seconds | None, BeforeValidator(_zero_if_true, json_schema_input_type=float | bool)] = Field(
         None, description="Cut in this many seconds after the agent starts to speak."
     )
@@ -90,7 +90,7 @@ class Condition(Trigger):
 
 
 class Scenario(Section):
-    """One conversation to hold: who calls, and what must be true of the agent."""
+    """One entry of a suite: who calls, and what must be true of the agent."""
 
     id: Annotated[Name, Field(max_length=200)] = Field("", description="Else derived from the content.")
     name: Text | None = None

@@ -1,4 +1,4 @@
-"""When a condition of a script fires. callers/conditions.py decides it during the call."""
+"""When a condition of a script fires. callers/conditions.py decides it during the conversation."""
 
 from typing import Self
 
@@ -12,7 +12,7 @@ class Trigger(Section):
 
     matches: Pattern | None = Field(None, description="A regular expression that the agent's answer matches.")
     when: Text | None = Field(None, description="What the agent has just done, in words. A model decides.")
-    times: Count = Field(1, description="How often it may fire in one call.")
+    times: Count = Field(1, description="How often it may fire in one conversation.")
 
     @model_validator(mode="after")
     def _one_trigger(self) -> Self:

@@ -18,6 +18,13 @@ from support.project import ROOT
 
 # The example that the docs give.
 PACKAGE = re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"))[1]
+UNMEASURED = """
+from gym.checks.voice.base import VoiceLimit, VoiceMetric
+
+class MaxSighs(VoiceLimit):
+    metric = VoiceMetric(name="sighs", measure=lambda call: None, unit="number", reason="{}")
+    max_sighs: int
+"""
 TWO_CALLS = {"reply": "Done.", "tool_calls": [{"name": "look_up"}, {"name": "book"}]}
 
 
@@ -28,10 +35,11 @@ def forget_packages():
 
 @pytest.fixture
 def installed(project):
-    """A package with one good check and one broken one, as pip would leave it."""
+    """A package with one good check and two broken ones, as pip would leave it."""
     project.write("site/more_checks.py", PACKAGE)
     project.write("site/more_checks-1.dist-info/METADATA", "Name: more-checks\nVersion: 1\n")
     points = "[gym.checks]\nmax_tool_calls = more_checks:MaxToolCalls\nbroken = more_checks:Missing\n"
+    points += "max_sighs = more_voice:MaxSighs\n"
     project.write("site/more_checks-1.dist-info/entry_points.txt", points)
     sys.path.insert(0, str(project.path / "site"))
     forget_packages()
@@ -53,6 +61,16 @@ def test_every_check_in_the_package_is_registered():
     assert own == set(registry.CHECKS)
 
 
+def test_a_check_is_written_with_its_key_first():
+    check = registry.read_check({"severity": "advisory", "contains": "Hello"})
+    assert list(check.model_dump()) == ["contains", "severity"]
+
+
+def test_the_manual_names_every_check():
+    manual = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("suites.md", "voice.md"))
+    assert [kind.key for kind in registry.CHECKS if f"`{kind.key}" not in manual] == []
+
+
 def test_a_check_that_leaves_out_a_part_is_refused():
     with pytest.raises(TypeError, match="must have exactly one field, `stance`, `needs` and its test"):
 
@@ -62,6 +80,33 @@ def test_a_check_that_leaves_out_a_part_is_refused():
             max_things: Count
 
             def test(self, scope): ...
+
+
+@pytest.mark.parametrize(
+    ("written", "mistaken", "complaint"),
+    [
+        ('"tools"', '"tool"', "one of these as `needs`: words, tools"),
+        ('"forbids"', '"forbid"', "one of these as `stance`: demands"),
+        ("max_tool_calls", "tool_calls_at_most", "a key that starts with max_ or min_"),
+    ],
+)
+def test_a_declaration_that_would_give_wrong_findings_is_refused(written, mistaken, complaint):
+    with pytest.raises(TypeError, match=complaint):
+        exec(PACKAGE.replace(written, mistaken), {"__name__": "mistaken"})
+
+
+def test_a_check_that_raises_is_unknown_and_the_other_findings_stand(project, servers, installed, monkeypatch):
+    monkeypatch.setattr(registry.read_check({"max_tool_calls": 1}).__class__, "test", lambda self, scope: {}["turn"])
+    scenario = {"messages": ["Book it"], "checks": [{"max_tool_calls": 1}, {"contains": "Sorry"}]}
+    [verdict] = project.run([scenario], servers.webhook(lambda body: TWO_CALLS)).conversations
+    assert (verdict.status, [finding.outcome for finding in verdict.findings]) == ("failed", ["unknown", "unmet"])
+    assert verdict.findings[0].reason == "The check itself failed: KeyError: 'turn'"
+
+
+def test_a_limit_on_a_voice_metric_that_is_not_measured_is_refused(project, installed):
+    project.write("site/more_voice.py", UNMEASURED)
+    with pytest.raises(gym.GymError, match="limits a voice metric that the gym does not measure"):
+        load([project.write("suite.yaml", suite({"max_sighs": 1}))])
 
 
 @pytest.mark.parametrize(

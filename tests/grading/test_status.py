@@ -2,8 +2,8 @@
 
 import pytest
 
+from gym.grading.grader import Grader
 from gym.grading.judge import Quote, encode, false_quote
-from gym.grading.sheet import Sheet
 from gym.grading.status import decide
 from gym.results import Finding, Usage
 from gym.suite.schema import Scenario
@@ -52,7 +52,7 @@ def test_the_status(ended, reply, outcomes, status):
 )
 def test_a_time_limit_is_no_pass_before_the_script_has_had_its_answers(said, status):
     scenario = Scenario(messages=["Hi", "Read my card", {"wait": 60}], checks=[{"not_contains": "4242"}])
-    assert Sheet(scenario, call("max_duration", *said), Usage()).verdict().status == status
+    assert Grader(scenario, call("max_duration", *said), Usage()).verdict().status == status
 
 
 def test_a_greeting_is_no_answer_unless_a_real_caller_left_at_once():
@@ -65,7 +65,7 @@ def test_a_greeting_is_no_answer_unless_a_real_caller_left_at_once():
 def test_in_a_call_cut_short_only_what_could_still_come_is_excused():
     steps = [{"say": line, "expect": {"contains": "booked"}} for line in ("One", "Two", "Three")]
     scenario = Scenario(messages=steps, checks=[{"contains": "booked"}, {"not_contains": "hold on"}])
-    findings = Sheet(scenario, call("timed_out", "One", "No", "Two", "Hold on"), Usage()).findings
+    findings = Grader(scenario, call("timed_out", "One", "No", "Two", "Hold on"), Usage()).findings
     assert [finding.outcome for finding in findings] == ["unmet", "unknown", "unknown", "unknown", "unmet"]
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from gym.common.errors import GymError
 from gym.llm import structured
-from gym.llm.limiter import Limiter, Rate, seniority
+from gym.llm.limiter import Limiter, Rate, start_order
 
 from support.models import api_error, ruling
 from support.timing import MS
@@ -52,7 +52,7 @@ async def test_older_conversations_go_first():
     limiter.refused(ticket, None)
 
     async def request(age):
-        seniority.set(age)
+        start_order.set(age)
         async with limiter.admit():
             order.append(age)
 

@@ -10,7 +10,7 @@ import wave
 
 import pytest
 
-from gym.agents import call_log
+from gym.agents import conversation_log
 from gym.record import call, record_livekit, record_pipecat
 from gym.store import RunFolder
 from gym.tools.importing.log import Log
@@ -108,7 +108,7 @@ async def test_calls_in_one_process_keep_their_own_logs_without_secrets(project,
         "Ada": ["Ada"],
         "Bob": ["Bob"],
     }
-    assert not any(isinstance(handler, call_log.CallLog) for handler in logging.getLogger().handlers)
+    assert not any(isinstance(handler, conversation_log.ConversationLog) for handler in logging.getLogger().handlers)
 
 
 async def test_a_slow_disk_does_not_hold_up_the_session(project, livekit, monkeypatch):
@@ -152,8 +152,8 @@ def test_the_wrong_object_or_a_missing_framework_only_logs(record, caplog):
 
 
 def test_a_long_log_keeps_its_end(monkeypatch):
-    monkeypatch.setattr(call_log, "MAX_CHARACTERS", 10)
-    log = call_log.CallLog()
+    monkeypatch.setattr(conversation_log, "MAX_CHARACTERS", 10)
+    log = conversation_log.ConversationLog()
     for line in ("first", "second", "end"):
         log.add(line)
     assert log.files() == {"agent.log": b"second\nend\n"}

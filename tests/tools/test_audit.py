@@ -1,6 +1,6 @@
 import json
 
-from gym.api import to_completion
+from gym.api import run_blocking
 from gym.cli import init
 from gym.cli.shared import project_settings
 from gym.tools.audit.auditing import AuditOptions, audit
@@ -14,7 +14,7 @@ def audited(project, suite, **options):
         [project.write("suite.yaml", suite)],
         AuditOptions(**options),
         project_settings(),
-        lambda _, work: to_completion(work, []),
+        lambda _, work: run_blocking(work, []),
     )
 
 

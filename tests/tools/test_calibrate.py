@@ -8,7 +8,7 @@ import pytest
 
 from gym.cli.shared import project_settings
 from gym.common.errors import GymError
-from gym.options import JudgeOptions
+from gym.options import GradingOptions
 from gym.tools.calibrate.labels import read_labels
 from gym.tools.calibrate.scoring import calibrate
 from gym.tools.importing.archive import store_run
@@ -24,7 +24,7 @@ RUDE = "Was it rude?"
 
 def scored(file, run=None, judges=(), **options):
     return asyncio.run(
-        calibrate(read_labels([Path(file)], run, OUT), judges, JudgeOptions(**options), project_settings())
+        calibrate(read_labels([Path(file)], run, OUT), judges, GradingOptions(**options), project_settings())
     )
 
 

@@ -24,7 +24,7 @@ MOCK_URL_VARIABLE = "gym_mock_url"
 def refuse_distant_agent(settings: AgentSettings, scenarios: Sequence[Scenario]) -> None:
     """Refuse mocks for an agent on another machine. It could not reach them, so its real tools would run."""
     mocked = [scenario.id for scenario in scenarios if scenario.mocks]
-    if not mocked or settings.start or _in_process(settings):
+    if not mocked or settings.start or settings.in_process:
         return
     host = urlsplit(settings.url).hostname or ""
     if is_loopback(host):
@@ -34,10 +34,6 @@ def refuse_distant_agent(settings: AgentSettings, scenarios: Sequence[Scenario])
         f"{host or 'that address'} cannot reach them. Run the agent on localhost or with --start, or select "
         "scenarios without mocks."
     )
-
-
-def _in_process(settings: AgentSettings) -> bool:
-    return settings.url.lower().startswith("python:")
 
 
 class MockServer:
@@ -53,7 +49,7 @@ class MockServer:
         self._socket: socket.socket | None = None
         self._listening: tuple[asyncio.Server, web.Server] | None = None
         to_serve = scenario
-        if _in_process(settings):
+        if settings.in_process:
             to_serve = scenario.model_copy(update={"mocks": {}})
         elif scenario.mocks:
             self._socket = socket.create_server(("127.0.0.1", 0))

@@ -38,7 +38,7 @@ class MaxStopTime(VoiceLimit):
 
 
 def _false_stops(call: TurnTaking) -> Measured | None:
-    """A backchannel near an answer's natural end shows nothing either way, and is left out."""
+    """How often a backchannel stopped the agent. One near an answer's natural end shows nothing, and is left out."""
     talked_through = False
     stops = []
     for sound in call.timeline.backchannels:
@@ -102,7 +102,7 @@ def _dead_air(call: TurnTaking) -> Measured:
 
 
 def _silences(call: TurnTaking) -> Iterator[Interval]:
-    """Those before each answer, inside it, and in place of one that never came. Never the caller's own thinking."""
+    """The agent's silences: before each answer, inside it, and in place of one that never came."""
     lines = call.timeline.lines
     greeting_ends = lines[0].start if lines else call.timeline.duration
     yield from _gaps(_bursts_between(0, greeting_ends, call))
@@ -156,7 +156,7 @@ class MaxTalkRatio(VoiceLimit):
 
 
 def _words_per_minute(call: TurnTaking) -> Measured | None:
-    """An interrupted turn is left out, as it may end in half a word, or hold text that was never spoken."""
+    """The agent's pace. An interrupted turn is left out, as it may hold text that was never spoken."""
     whole_turns = [turn for turn in call.turns if turn.role == "agent" and turn.text and not turn.interrupted]
     seconds = sum(
         max(0, min(utterance.end, turn.end) - max(utterance.start, turn.start))

@@ -19,7 +19,7 @@ from gym.suite.voice import GENERATED_NOISES
 
 
 def refuse_anywhere(agent: Agent) -> None:
-    if agent.settings.url.lower().startswith("python:"):
+    if agent.settings.in_process:
         raise GymError(
             f"--cluster cannot call {agent.address}: a worker has neither this process's keys nor the state that "
             "checks look at. Serve the agent at a URL, or use --shard."

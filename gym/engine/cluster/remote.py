@@ -12,7 +12,7 @@ from gym.common.redaction import scrub
 from gym.common.user_code import describe
 from gym.conversation.builder import TranscriptBuilder
 from gym.conversation.loop import RunContext
-from gym.engine.cluster.worker import Order, Update
+from gym.engine.cluster.worker import ConversationRequest, Update
 from gym.engine.scheduler import STOP_WAIT
 from gym.llm.base import ModelError
 from gym.suite.schema import Scenario
@@ -41,7 +41,9 @@ class RemoteConversation:
         self._worker = worker
         self._caller = caller
         self._context = context
-        self._order = Order(setup, scenario, trial, context.run_id, context.traced, caller.interrupts_after())
+        self._order = ConversationRequest(
+            setup, scenario, trial, context.run_id, context.traced, caller.interrupts_after()
+        )
         self._begun = False
         self._whole = False
         self.retry_after: float | None = None

@@ -38,7 +38,7 @@ class AgentSetup:
 
 
 @dataclass(frozen=True)
-class Order:
+class ConversationRequest:
     """One conversation to hold."""
 
     setup: int
@@ -67,7 +67,7 @@ class Update:
 class _RemoteCaller(Caller):
     """Holds one conversation, and passes on the moves of the real caller, who is at the other end."""
 
-    def __init__(self, order: Order, agent: Agent, stalls: StallWatch) -> None:
+    def __init__(self, order: ConversationRequest, agent: Agent, stalls: StallWatch) -> None:
         self._interrupts_after = order.interrupts_after
         self._new_turns: list[Turn] = []
         self._wants_move = False
@@ -170,7 +170,7 @@ class Worker:
         await self._cleanup.enter_async_context(agent.connection.prepare(agent.settings, setup.scenarios))
         self._agents.append(agent)
 
-    async def begin(self, order: Order) -> Transcript:
+    async def begin(self, order: ConversationRequest) -> Transcript:
         """Start a conversation. The transcript's id names it from here on."""
         agent = self._agents[order.setup]
         caller = _RemoteCaller(order, agent, self._stalls)

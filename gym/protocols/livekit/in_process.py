@@ -9,7 +9,7 @@ from typing import Any
 from livekit.agents import AgentSession, JobContext
 
 from gym.agents.base import AgentSettings, Call, Connection
-from gym.agents.call_log import CallLog
+from gym.agents.conversation_log import ConversationLog
 from gym.agents.events import TurnEnded
 from gym.agents.mocks.answering import Mocks, unknown_tools
 from gym.common.errors import GymError
@@ -50,7 +50,7 @@ class LiveKitAgent(Connection[LiveKitAgentSettings]):
         """Stands for the turn in progress, so that the end of an interrupted one does not end the next."""
         self._starting: asyncio.Future[Any] | None = None
         self._run: asyncio.Future[Any] | None = None
-        self._log = CallLog()
+        self._log = ConversationLog()
 
     @classmethod
     @asynccontextmanager

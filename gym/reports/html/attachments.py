@@ -14,7 +14,7 @@ from gym.common.errors import GymError
 from gym.reports.html.waveform import outline
 from gym.reports.wording import WORST_FIRST
 from gym.results import Run, Verdict
-from gym.store import AUDIO, TRANSCRIPT, RunFolder, conversation_path
+from gym.store import AUDIO, TRANSCRIPT, RunFolder, audio_path
 
 MAX_TRANSCRIPT_BYTES = 100_000_000
 MAX_AUDIO_BYTES = 30_000_000
@@ -53,7 +53,7 @@ def _before(run: Run) -> Iterator[Attachment]:
     """For each scenario that is not as it was, one conversation of the baseline, if its files are still there."""
     if not run.baseline:
         return
-    folders = {earlier.id: RunFolder((run.folder / earlier.path).parent) for earlier in run.baseline.runs}
+    folders = {earlier.id: RunFolder(run.folder).baseline_folder(earlier) for earlier in run.baseline.runs}
     changed = {standing.scenario for standing in run.standings if standing.change != "unchanged"}
     for index, scenario in enumerate(run.scenarios):
         if (before := scenario.before) and scenario.id in changed and (folder := folders.get(before.run)):
@@ -74,5 +74,5 @@ def _recordings(folder: RunFolder, stored: list[tuple[int, Verdict]]) -> Iterato
             source = f"data:audio/wav;base64,{base64.b64encode(wav).decode()}"
             room -= len(wav)
         else:
-            source = f"{conversation_path(verdict.scenario, verdict.trial)}/{AUDIO}"
+            source = audio_path(verdict.scenario, verdict.trial)
         yield f"audio/{index}", to_json({"source": source, **shape._asdict()})

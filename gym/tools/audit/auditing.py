@@ -6,12 +6,13 @@ from pathlib import Path
 
 from pydantic import Field
 
-from gym.api import Work, running
+from gym.api import Work, work_of_run
 from gym.audit.agents import USELESS
 from gym.checks.base import Check
-from gym.options import JudgeOptions, RunOptions, Selection
+from gym.options import GradingOptions, RunOptions, Selection
 from gym.results import EXIT_CODES, Run, Stop, Usage
 from gym.settings import Settings
+from gym.store import RunFolder
 from gym.suite.loader import load
 from gym.suite.schema import Scenario, Step
 from gym.suite.selection import select
@@ -22,7 +23,7 @@ FOLDER = "audits"
 
 
 @dataclass(kw_only=True)
-class AuditOptions(JudgeOptions, Selection):
+class AuditOptions(GradingOptions, Selection):
     pass
 
 
@@ -72,7 +73,7 @@ def audit(
     result = Audit(scenarios=list(audited.values()))
     run_options = RunOptions(**asdict(replace(options, out=options.out / FOLDER)))
     for name in USELESS:
-        run = perform(name, running(suite, replace(run_options, agent=f"python:gym.audit.agents:{name}"), settings))
+        run = perform(name, work_of_run(suite, replace(run_options, agent=f"python:gym.audit.agents:{name}"), settings))
         for verdict in run.conversations:
             scenario = audited[verdict.scenario]
             if verdict.status == "inconclusive":
@@ -80,7 +81,7 @@ def audit(
             elif verdict.status == "passed" and scenario.id in with_skipped:
                 scenario.left_to_skipped = True
             elif verdict.status == "passed":
-                scenario.passed_by[name] = str(run.folder / str(verdict.path))
+                scenario.passed_by[name] = str(RunFolder(run.folder).conversation_folder(scenario.id, verdict.trial))
         result.usage.add(run.usage)
         if run.stopped:
             result.stopped = run.stopped

@@ -95,7 +95,7 @@ def _questions_in(document: Document, reference: str | None, out: Path) -> Itera
             transcripts[verdict.path] = folder.load_transcript(verdict)
         finding = _finding_for(label, verdict)
         question = LabelledQuestion(
-            conversation=str(folder.path / str(verdict.path)),
+            conversation=str(folder.conversation_folder(verdict.scenario, verdict.trial)),
             transcript=transcripts[verdict.path],
             criterion=_criterion_for(label, finding),
             answer=label.answer,

@@ -8,7 +8,7 @@ from gym.common.text import excerpt
 from gym.engine.roles import judge_for, named_models
 from gym.grading.judge import Judge, encode
 from gym.llm.models import Models
-from gym.options import JudgeOptions
+from gym.options import GradingOptions
 from gym.results import Stop, Usage
 from gym.settings import Settings
 from gym.tools.calibrate.agreement import Calibration, Judged, JudgeScore
@@ -18,7 +18,7 @@ CONCURRENCY = 20
 
 
 async def calibrate(
-    questions: Sequence[LabelledQuestion], judges: Sequence[str], options: JudgeOptions, settings: Settings
+    questions: Sequence[LabelledQuestion], judges: Sequence[str], options: GradingOptions, settings: Settings
 ) -> Calibration:
     """Ask each of `judges` every question. With none, score what the runs stored and ask only for the rest."""
     judged: dict[str, list[Judged]] = {}
@@ -58,7 +58,7 @@ def _stored_findings(questions: Sequence[LabelledQuestion]) -> dict[str, list[Ju
     return judged
 
 
-def _default_judge(unjudged: LabelledQuestion, options: JudgeOptions, settings: Settings) -> str:
+def _default_judge(unjudged: LabelledQuestion, options: GradingOptions, settings: Settings) -> str:
     if name := named_models(options, settings)["judge"]:
         return name
     raise GymError(

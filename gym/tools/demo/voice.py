@@ -24,7 +24,7 @@ _VOICE = Voice()
 
 
 @dataclass(frozen=True)
-class Manners:
+class TurnHabits:
     patience: float
     """Seconds of the caller's silence after which it answers."""
     delay: float
@@ -35,14 +35,14 @@ class Manners:
 
 
 MANNERS = {
-    "good": Manners(patience=0.8, delay=0, yields_after=0.8, cuts_in_after=None),
-    "faulty": Manners(patience=0.8, delay=2.5, yields_after=None, cuts_in_after=3),
+    "good": TurnHabits(patience=0.8, delay=0, yields_after=0.8, cuts_in_after=None),
+    "faulty": TurnHabits(patience=0.8, delay=2.5, yields_after=None, cuts_in_after=3),
 }
 
 
 class PhoneCall:
-    def __init__(self, manners: Manners, speech: Speech) -> None:
-        self._manners = manners
+    def __init__(self, habits: TurnHabits, speech: Speech) -> None:
+        self._habits = habits
         self._speech = speech
         self._socket = web.WebSocketResponse()
         self._sid = ""
@@ -84,7 +84,7 @@ class PhoneCall:
         now = len(self._heard_pcm) / 2 / RATE
         if self._talking_since is not None:
             await self._react(self._detector.last_speech - self._talking_since)
-        elif (line := self._unanswered) and now - line.end >= self._manners.patience:
+        elif (line := self._unanswered) and now - line.end >= self._habits.patience:
             self._unanswered = None
             return self._heard_pcm[2 * round(max(0, line.start - 0.2) * RATE) :]
         return None
@@ -93,11 +93,11 @@ class PhoneCall:
         """Stop talking, or cut in, once the caller has talked for long enough. It does so once for each line."""
         if self._reacted:
             return
-        manners = self._manners
-        if self._playing and manners.yields_after and talked >= manners.yields_after:
+        habits = self._habits
+        if self._playing and habits.yields_after and talked >= habits.yields_after:
             self._reacted = True
             await self._send("clear")
-        elif not self._playing and manners.cuts_in_after and talked >= manners.cuts_in_after:
+        elif not self._playing and habits.cuts_in_after and talked >= habits.cuts_in_after:
             self._reacted = True
             await self._say(GREETING)
 
@@ -111,7 +111,7 @@ class PhoneCall:
             self._unanswered = Interval((self._unanswered or span).start, span.end)
 
     async def _answer(self, sound: bytearray) -> None:
-        await asyncio.sleep(self._manners.delay)
+        await asyncio.sleep(self._habits.delay)
         await self._say(FILLER)
         heard = await self._speech.transcribe(from_pcm(sound))
         if "menu" in heard.lower():

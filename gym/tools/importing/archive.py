@@ -9,7 +9,7 @@ from gym.common.errors import GymError
 from gym.common.redaction import remember_variables
 from gym.common.text import plural
 from gym.engine.writer import RunWriter
-from gym.grading.sheet import Sheet
+from gym.grading.grader import Grader
 from gym.results import Run, ScenarioInfo, Usage, Verdict
 from gym.store import RunFolder
 from gym.suite.schema import Scenario
@@ -77,7 +77,7 @@ def _store(scenario: Scenario, content: Transcript | str, folder: RunFolder) -> 
             scenario=scenario.id, trial=1, status="inconclusive", cause="cut_short", reason=content, ended="unreadable"
         )
     transcript = content.model_copy(update={"scenario": scenario.id, "id": content.id or scenario.id})
-    verdict = Sheet(scenario, transcript, Usage()).verdict()
+    verdict = Grader(scenario, transcript, Usage()).verdict()
     verdict.path = folder.save_transcript(transcript)
     folder.save_verdict(verdict)
     return verdict

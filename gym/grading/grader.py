@@ -8,6 +8,7 @@ from gym.checks.base import Check, OutsideCheck, Surroundings
 from gym.checks.scope import Result, Scope
 from gym.common.redaction import scrub
 from gym.common.text import excerpt
+from gym.common.user_code import describe
 from gym.grading.judge import Judge, encode, unjudged
 from gym.grading.slip import find_slip
 from gym.grading.status import decide
@@ -20,7 +21,7 @@ MAX_QUOTES = 3
 
 @dataclass
 class _CheckEntry:
-    """A check's place on the sheet."""
+    """A check, with what it looks at and what it has found."""
 
     check: Check
     source: str | None
@@ -32,8 +33,11 @@ class _CheckEntry:
     """Whether its finding is final, so that nothing outside is looked at."""
 
 
-class Sheet:
-    """Every criterion and check starts as unknown, so a verdict taken at any moment never passes on a gap."""
+class Grader:
+    """Grades one conversation, and holds its findings.
+
+    Each starts as unknown, so a verdict taken at any moment never passes on a gap.
+    """
 
     def __init__(self, scenario: Scenario, transcript: Transcript, usage: Usage) -> None:
         self.scenario = scenario
@@ -105,11 +109,17 @@ class Sheet:
         if scope is None:
             result = Result("unmet", "The call ended before this step.", missing=True)
         else:
-            result = check.evaluate(scope)
+            try:
+                result = check.evaluate(scope)
+            except Exception as error:
+                result = _broken(error)
         return _CheckEntry(check, source, scope, self._finding(check, source, scope, result))
 
     async def _look(self, entry: _CheckEntry, check: OutsideCheck, scope: Scope, surroundings: Surroundings) -> None:
-        result = check.weigh(await check.look(scope, surroundings), scope)
+        try:
+            result = check.allow_for_gaps(await check.look(scope, surroundings), scope)
+        except Exception as error:
+            result = _broken(error)
         entry.finding = self._finding(check, entry.source, scope, result)
 
     async def _ask(self, judge: Judge, index: int, encoded: str) -> None:
@@ -138,3 +148,8 @@ class Sheet:
             return False
         # An answer that was complete before the break lacks it for good, unless the gym misheard.
         return scope is None or scope.reaches_end or ended.kind == "gym_error"
+
+
+def _broken(error: Exception) -> Result:
+    """The result of a check that raised. It says nothing of the agent, and the other findings stand."""
+    return Result("unknown", f"The check itself failed: {describe(error)}")

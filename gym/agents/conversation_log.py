@@ -10,10 +10,10 @@ from gym.common.text import well_formed
 MAX_CHARACTERS = 1_000_000
 
 _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
-_current: ContextVar["CallLog | None"] = ContextVar("gym_call_log", default=None)
+_current: ContextVar["ConversationLog | None"] = ContextVar("gym_conversation_log", default=None)
 
 
-class CallLog(logging.Handler):
+class ConversationLog(logging.Handler):
     """Keeps what is logged by the task that makes it, and by the tasks that this one starts from then on."""
 
     def __init__(self) -> None:
