@@ -262,6 +262,10 @@ class Stop(Stored):
     resume: str | None = None
     """The command that finishes the run, if one can."""
 
+    @property
+    def how_to_finish(self) -> str | None:
+        return f"To finish it: {self.resume}" if self.resume else None
+
 
 class Shard(Stored):
     """A part of a run. Its run.json lists every scenario, but holds only its own share of the trials."""

@@ -186,9 +186,13 @@ class RunFolder:
         """Store a conversation, with `files` beside it. Returns its path inside the run."""
         path = conversation_path(transcript.scenario, transcript.trial)
         self.write(f"{path}/{TRANSCRIPT}", to_json(transcript))
-        for name, content in (files or {}).items():
-            self.write(f"{path}/{name}", content)
+        self.save_files(transcript.scenario, transcript.trial, files or {})
         return path
+
+    def save_files(self, scenario: str, trial: int, files: Mapping[str, bytes]) -> None:
+        """Store files beside a conversation's transcript, such as its recording."""
+        for name, content in files.items():
+            self.write(f"{conversation_path(scenario, trial)}/{name}", content)
 
     def save_first_attempt(self, transcript: Transcript) -> None:
         """Keep a conversation that is about to be held again."""

@@ -27,9 +27,8 @@ class Resumed:
         """`fresh` is the heading that a new run would get. Raises GymError unless `plan` made the stored run."""
         folder = RunFolder.find(reference, plan.options.out)
         earlier = folder.load_run()
-        advice = "Give the same suite and flags as before, or start a new run."
-        if earlier.stopped and earlier.stopped.resume:
-            advice = f"To finish it: {earlier.stopped.resume}"
+        stored_advice = earlier.stopped.how_to_finish if earlier.stopped else None
+        advice = stored_advice or "Give the same suite and flags as before, or start a new run."
         if not folder.holds_scenarios(plan.suite.scenarios) or earlier.shard != fresh.shard:
             raise GymError(f"Cannot resume {earlier.id}: the suite or the selection has changed. {advice}")
         if (earlier.models, earlier.protocol, earlier.mode) != (fresh.models, fresh.protocol, fresh.mode):

@@ -55,7 +55,7 @@ class Trial(Job):
         return grader.transcript.ended.traits.retried and grader.verdict().status == "inconclusive"
 
     async def _attempt(self, slots: Slots, writer: RunWriter) -> tuple[Grader, float | None]:
-        """Returns the graded grader, and how long the agent asked to be left alone."""
+        """Returns the grader with its findings, and how long the agent asked to be left alone."""
         setup = self.setup
         agent = setup.agents[self.scenario.id]
         async with slots.one(self.together):

@@ -77,10 +77,11 @@ class RunWriter:
         """Note why the run ends before its work does. The first reason stands."""
         if self.stopped:
             return
-        self.stopped = stop
         if self._resume_command:
-            self.stopped = stop.model_copy(update={"resume": self._resume_command(self._heading.id)})
-            self.notice(f"To finish it: {self.stopped.resume}")
+            stop = stop.model_copy(update={"resume": self._resume_command(self._heading.id)})
+        self.stopped = stop
+        if stop.how_to_finish:
+            self.notice(stop.how_to_finish)
 
     def storage_failure(self, error: OSError) -> Stop:
         return Stop(kind="storage", detail=f"Cannot write to {self.folder.path}: {error.strerror}.")

@@ -70,15 +70,11 @@ class LiveCall:
         run = store_run([transcript], self._out, protocol=self._protocol)
         folder = RunFolder(run.folder)
         # Storing it may have changed its scenario id, which decides where its files go.
-        stored = folder.load_transcript(run.conversations[0])
-        files = self.log.files()
-        try:
-            if sound:
-                began = datetime.fromisoformat(transcript.started).timestamp()
-                files[AUDIO] = _wav(sound(began))
-        finally:
-            # The log is kept even if the sound cannot be read.
-            folder.save_transcript(stored, files)
+        [stored] = run.conversations
+        folder.save_files(stored.scenario, stored.trial, self.log.files())
+        if sound:
+            began = datetime.fromisoformat(transcript.started).timestamp()
+            folder.save_files(stored.scenario, stored.trial, {AUDIO: _wav(sound(began))})
 
     def _annotate(self, transcript: Transcript) -> None:
         """Add the user's metadata and the components' timings."""

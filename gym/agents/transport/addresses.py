@@ -1,8 +1,8 @@
 """The URLs of agents: checking one, comparing two, and deriving one from another."""
 
-import base64
 from typing import Annotated, Literal
 
+import aiohttp
 from pydantic import AfterValidator
 from yarl import URL
 
@@ -31,11 +31,10 @@ def same_host_and_port(first: URL, second: URL) -> bool:
 
 
 def basic_credentials(url: URL) -> str | None:
-    """The URL's user and password as the value of an Authorization header, encoded as aiohttp does it."""
+    """The URL's user and password as the value of an Authorization header, encoded as in a request."""
     if url.user is None and url.password is None:
         return None
-    pair = f"{url.user or ''}:{url.password or ''}"
-    return f"Basic {base64.b64encode(pair.encode('latin-1')).decode()}"
+    return aiohttp.encode_basic_auth(url.user or "", url.password or "", "latin-1")
 
 
 def with_family(url: URL, family: Literal["http", "ws"]) -> URL:

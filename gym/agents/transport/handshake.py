@@ -89,6 +89,7 @@ async def _connect(url: URL, headers: Mapping[str, str]) -> AgentSocket:
         str(url),
         create_connection=cast(type[AgentSocket], partial(AgentSocket, headers=headers)),
         user_agent_header=SERVER_SOFTWARE,  # A firewall sees one client in the requests and the handshakes.
+        compression=None,
         ping_interval=None,
         close_timeout=CLOSE_TIMEOUT,
         max_queue=None,  # The reader takes each frame as it comes.

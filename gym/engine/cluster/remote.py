@@ -41,7 +41,7 @@ class RemoteConversation:
         self._worker = worker
         self._caller = caller
         self._context = context
-        self._order = ConversationRequest(
+        self._request = ConversationRequest(
             setup, scenario, trial, context.run_id, context.traced, caller.interrupts_after()
         )
         self._begun = False
@@ -72,7 +72,7 @@ class RemoteConversation:
         while not (self._whole or self._builder.over):
             try:
                 async with self._worker() as worker:
-                    self._keep(await worker.begin.remote(self._order))
+                    self._keep(await worker.begin.remote(self._request))
                     self._begun = True
                     await self._talk(worker)
             except WorkerLost as lost:

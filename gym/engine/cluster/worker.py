@@ -67,14 +67,14 @@ class Update:
 class _RemoteCaller(Caller):
     """Holds one conversation, and passes on the moves of the real caller, who is at the other end."""
 
-    def __init__(self, order: ConversationRequest, agent: Agent, stalls: StallWatch) -> None:
-        self._interrupts_after = order.interrupts_after
+    def __init__(self, request: ConversationRequest, agent: Agent, stalls: StallWatch) -> None:
+        self._interrupts_after = request.interrupts_after
         self._new_turns: list[Turn] = []
         self._wants_move = False
         self._moves: asyncio.Queue[Move | Leave | Exception] = asyncio.Queue()
         self._changed = asyncio.Event()
-        context = RunContext(order.run_id, stalls, order.traced, self._note_turn)
-        self.conversation = Conversation(order.scenario, order.trial, agent, self, context)
+        context = RunContext(request.run_id, stalls, request.traced, self._note_turn)
+        self.conversation = Conversation(request.scenario, request.trial, agent, self, context)
         self.task = asyncio.create_task(self.conversation.hold())
         self.task.add_done_callback(lambda _: self._changed.set())
 
@@ -170,10 +170,10 @@ class Worker:
         await self._cleanup.enter_async_context(agent.connection.prepare(agent.settings, setup.scenarios))
         self._agents.append(agent)
 
-    async def begin(self, order: ConversationRequest) -> Transcript:
+    async def begin(self, request: ConversationRequest) -> Transcript:
         """Start a conversation. The transcript's id names it from here on."""
-        agent = self._agents[order.setup]
-        caller = _RemoteCaller(order, agent, self._stalls)
+        agent = self._agents[request.setup]
+        caller = _RemoteCaller(request, agent, self._stalls)
         transcript = caller.conversation.transcript
         self._callers[transcript.id] = caller
         # The conversation's end settles these, and may never come.

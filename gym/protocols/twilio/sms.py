@@ -22,7 +22,7 @@ class TwilioSms(TwilioWebhook):
         self.spawn(self._exchange(text))
 
     def why_silent(self) -> Fault | None:
-        if not self._unanswered or any(turn.role == "agent" for turn in self.call.turns):
+        if not self._unanswered or self.call.agent_has_spoken:
             return None
         return Fault(
             "unreadable",

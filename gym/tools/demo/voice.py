@@ -34,7 +34,7 @@ class TurnHabits:
     """Seconds of the caller's speech after which it talks over them."""
 
 
-MANNERS = {
+HABITS = {
     "good": TurnHabits(patience=0.8, delay=0, yields_after=0.8, cuts_in_after=None),
     "faulty": TurnHabits(patience=0.8, delay=2.5, yields_after=None, cuts_in_after=3),
 }
@@ -143,6 +143,6 @@ async def routes(environment: Environment, cleanup: AsyncExitStack) -> list[web.
         return web.Response(text=f"<Response><Connect>{stream}</Connect></Response>", content_type="text/xml")
 
     async def stream(request: web.Request) -> web.WebSocketResponse:
-        return await PhoneCall(MANNERS[request.match_info["name"]], speech).hold(request)
+        return await PhoneCall(HABITS[request.match_info["name"]], speech).hold(request)
 
     return [web.post("/{name:good|faulty}", webhook), web.get("/{name:good|faulty}", stream)]
