@@ -12,11 +12,13 @@ from gym.transcript import ENDINGS, EndKind, Stored
 Status = Literal["passed", "failed", "inconclusive"]
 Severity = Literal["advisory", "normal", "critical"]
 Outcome = Literal["met", "unmet", "unknown"]
-JudgeAnswer = Literal["yes", "no", "unclear"]
+JudgeAnswer = Literal["yes", "no", "not_applicable", "unclear"]
 Mode = Literal["text", "voice"]
 Change = Literal["regressed", "undecided", "new", "flaky", "known_failure", "fixed", "unchanged"]
 BlockCause = Literal["critical", "pass_rate", "test", "streak", "lapse", "decline"]
-VerdictCause = Literal["met", "unmet", "undecided", "crashed", "silent", "cut_short", "stopped", "gym_error"]
+VerdictCause = Literal[
+    "met", "unmet", "undecided", "crashed", "silent", "left_early", "caller_slip", "cut_short", "stopped", "gym_error"
+]
 """What gave a verdict its status. The first three are the findings; `stopped` is the run's stopping first."""
 
 EXIT_CODES: dict[Status, int] = {"passed": 0, "failed": 1, "inconclusive": 3}
@@ -118,8 +120,8 @@ class Verdict(Stored):
 
     @property
     def broke_down(self) -> bool:
-        """A failure that is not put down to a criterion or check: the agent crashed, or said nothing."""
-        return self.cause in ("crashed", "silent")
+        """A failure that is not put down to a criterion or check: the agent crashed, fell silent or left early."""
+        return self.cause in ("crashed", "silent", "left_early")
 
 
 class Counts(Stored):
