@@ -14,8 +14,11 @@ Severity = Literal["advisory", "normal", "critical"]
 Outcome = Literal["met", "unmet", "unknown"]
 JudgeAnswer = Literal["yes", "no", "not_applicable", "unclear"]
 Mode = Literal["text", "voice"]
-Change = Literal["regressed", "undecided", "new", "flaky", "known_failure", "fixed", "unchanged"]
-BlockCause = Literal["critical", "pass_rate", "test", "streak", "lapse", "decline"]
+Change = Literal["regressed", "undecided", "new", "accepted", "flaky", "known_failure", "fixed", "unchanged"]
+BlockCause = Literal["critical", "pass_rate", "crash", "test", "streak", "lapse", "decline", "nothing_passed"]
+"""`streak` is only read, from runs that an earlier release decided."""
+Doubt = Literal["trials", "critical", "unchecked", "thin_baseline", "baseline_agent", "both_crash"]
+"""Why a scenario is undecided. `trials` is for those that are missing or inconclusive."""
 VerdictCause = Literal[
     "met", "unmet", "undecided", "crashed", "silent", "left_early", "caller_slip", "cut_short", "stopped", "gym_error"
 ]
@@ -54,6 +57,16 @@ class Finding(Stored):
     @property
     def title(self) -> str:
         return f"{self.text} (expected no)" if self.expect == "no" else self.text
+
+
+def distinct_titles(titles: Iterable[str]) -> list[str]:
+    """The titles, with each repeat numbered. Two checks read alike once their secrets are hidden."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for title in titles:
+        seen[title] += 1
+        numbered.append(title if seen[title] == 1 else f"#{seen[title]} {title}")
+    return numbered
 
 
 class Usage(Stored):
@@ -159,24 +172,60 @@ class BaselineRun(Stored):
 
 
 class Baseline(Stored):
-    """What a run is compared with. The counts are in each scenario's `before`."""
+    """What a run is compared with: stored runs, whose counts are in each scenario's `before`, or a live agent."""
 
     runs: list[BaselineRun]
-    """Newest first."""
+    """Those that were read, newest first."""
     suite_size: int
     """How many scenarios share the risk of a false alarm. Judging only some again keeps the number."""
+    inherited: bool = False
+    """Whether `runs` brought along the levels of the runs before them."""
+    own_folder: bool = False
+    """Whether the baseline was the folder that holds this run, which therefore carries that folder's levels."""
+    gone: list[str] = Field(default_factory=list)
+    """The baseline's scenarios that this run lacks."""
+    settle: str | None = None
+    """The command that decides what a thin baseline cannot."""
+    agent: str | None = None
+    """The address of a live baseline."""
+    conversations: list[Verdict] = Field(default_factory=list)
+    """Those with `agent`. Each has the number of the trial that it stands beside."""
+
+
+class Track(Stored):
+    """The trials behind a level, each pair as passed and failed."""
+
+    level: tuple[int, int] = (0, 0)
+    """`total` as it stood when it proved the most."""
+    total: tuple[int, int] = (0, 0)
+    """Since the first run, the last clear rise or the last accepted drop."""
+    rising: tuple[int, int] = (0, 0)
+    """Of the latest runs, each of which did better than `total`."""
+
+
+class Acceptance(Stored):
+    """A person's word that a scenario may do worse."""
+
+    reason: str
+    run: str
 
 
 class Before(Stored):
-    """A scenario's trials in the baseline."""
+    """A scenario's level in the baseline."""
 
     fingerprint: str
     counts: Counts
+    """The trials that the level rests on. None of them is a crash."""
     run: str
     trial: int
     """With `run`, a conversation to show beside today's: the newest that passed, else the newest that failed."""
     reliable: dict[str, tuple[int, int]] = Field(default_factory=dict)
     """Where it failed at times: the demands that it nearly always met, with how often each was met and unmet."""
+    track: Track | None = None
+    demand_tracks: dict[str, Track] = Field(default_factory=dict)
+    """With `track`, what the next run needs to carry the levels on."""
+    accepted: Acceptance | None = None
+    """The drop with which the level began, if it began with one."""
 
 
 class ScenarioInfo(Stored):
@@ -191,12 +240,23 @@ class ScenarioInfo(Stored):
     line: int | None = None
     fingerprint: str = ""
     """Changes when the scenario's criteria or checks do."""
+    blocking_fingerprint: str | None = None
+    """The same without the advisory ones, if it has any."""
+    step_checks: dict[str, str] = Field(default_factory=dict)
+    """By the title of each check on one step: a digest of that step, by which the check is known when steps move."""
     min_pass_rate: float = 1
     rerun: str = ""
     """The command that runs this scenario alone."""
     repeat: int | None = None
     """The trials that were planned. Those with higher numbers are a baseline's extra trials."""
     before: Before | None = None
+    accept: str | None = None
+    """The reason that `--accept-drop` gave for it."""
+
+    @property
+    def fingerprints(self) -> set[str]:
+        """Two versions of a scenario that share one of these block on the same demands."""
+        return {self.fingerprint, self.blocking_fingerprint or self.fingerprint}
 
     def planned(self, verdicts: Iterable[Verdict]) -> list[Verdict]:
         """The verdicts of the planned trials. Extra ones only follow failures, so they would skew a suite's figure."""
@@ -220,6 +280,7 @@ class Standing(Stored):
     """What it means for the run: a failure that is known, or within `min_pass_rate`, leaves it `passed`."""
     cause: BlockCause | None = None
     """Why it blocks."""
+    doubt: Doubt | None = None
     counts: Counts
     pass_rate: float | None = None
     """Among the trials that passed or failed."""
@@ -232,8 +293,16 @@ class Standing(Stored):
     """None without a baseline, like all that follows."""
     before: Counts | None = None
     criteria_changed: bool = False
+    only_crashed_before: bool = False
+    """The baseline has nothing of it but crashes, so it counts as new."""
+    crashes: int = 0
+    """The trials in which the agent crashed, fell silent or left early."""
+    odds: float | None = None
+    """How many times better a drop explains its trials than chance does. The gate decides by this."""
     p_value: float | None = None
-    """The chance that an unchanged agent does this badly."""
+    """Fisher's one-sided test of the same trials, for comparison."""
+    accepted: Acceptance | None = None
+    """The drop that a person accepted: in this run, or the one with which its level began."""
     lapses: list[Lapse] = Field(default_factory=list)
     """Those that block come first."""
     left_unchecked: bool = False
@@ -301,6 +370,8 @@ class Run(Stored):
     started: str = ""
     duration: float = 0
     shard: Shard | None = None
+    only: list[str] = Field(default_factory=list)
+    """The patterns of `--only`. Such a run is a rerun, and sets no level."""
     sources: list[str] = Field(default_factory=list)
     """The runs that first held these conversations, if they were judged again or merged."""
     baseline: Baseline | None = None

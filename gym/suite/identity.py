@@ -1,0 +1,39 @@
+"""What a run stores so that a later one knows a scenario and its checks again, after edits that change neither."""
+
+from typing import Any
+
+from gym.common.redaction import scrub, scrub_data
+from gym.common.text import digest
+from gym.results import distinct_titles
+from gym.suite.schema import Scenario
+
+
+def identity(scenario: Scenario) -> dict[str, Any]:
+    """The fields of its `ScenarioInfo` that say which demands it makes."""
+    blocking = _without_advice(scenario)
+    return {
+        "fingerprint": scenario.fingerprint,
+        "blocking_fingerprint": None if blocking is scenario else blocking.fingerprint,
+        "step_checks": _step_checks(blocking),
+    }
+
+
+def _without_advice(scenario: Scenario) -> Scenario:
+    """The scenario with only the criteria and checks that can block. Itself, if it has no others."""
+    demands = [*scenario.criteria, *(check for _, check in scenario.all_checks())]
+    if all(demand.severity != "advisory" for demand in demands):
+        return scenario
+    bare = scenario.model_copy(deep=True)
+    lists: list[list[Any]] = [bare.criteria, bare.checks, *(step.expect for _, step in bare.steps())]
+    for written in lists:
+        written[:] = [demand for demand in written if demand.severity != "advisory"]
+    return bare
+
+
+def _step_checks(scenario: Scenario) -> dict[str, str]:
+    titles, steps = [], []
+    for source, step in scenario.steps():
+        for check in step.expect:
+            titles.append(scrub(f"{check} (after {source})"))
+            steps.append(digest(scrub_data(step.model_dump(mode="json", exclude={"expect"}, exclude_defaults=True))))
+    return dict(zip(distinct_titles(titles), steps, strict=True))
