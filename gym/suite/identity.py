@@ -20,14 +20,16 @@ def identity(scenario: Scenario) -> dict[str, Any]:
 
 def _without_advice(scenario: Scenario) -> Scenario:
     """The scenario with only the criteria and checks that can block. Itself, if it has no others."""
-    demands = [*scenario.criteria, *(check for _, check in scenario.all_checks())]
-    if all(demand.severity != "advisory" for demand in demands):
+    if all(demand.severity != "advisory" for demands in _lists_of_demands(scenario) for demand in demands):
         return scenario
     bare = scenario.model_copy(deep=True)
-    lists: list[list[Any]] = [bare.criteria, bare.checks, *(step.expect for _, step in bare.steps())]
-    for written in lists:
-        written[:] = [demand for demand in written if demand.severity != "advisory"]
+    for demands in _lists_of_demands(bare):
+        demands[:] = [demand for demand in demands if demand.severity != "advisory"]
     return bare
+
+
+def _lists_of_demands(scenario: Scenario) -> list[list[Any]]:
+    return [scenario.criteria, scenario.checks, *(step.expect for _, step in scenario.steps())]
 
 
 def _step_checks(scenario: Scenario) -> dict[str, str]:

@@ -36,7 +36,9 @@ function toolCall(turn, quotes) {
 
 function speech(turn, place, quotes, seek) {
   const time = clock(turn.start);
-  const latency = turn.latency != null && `${turn.lag ? "at least " : ""}${seconds(turn.latency)}`;
+  const atMost = turn.lag ? ` to ${seconds(turn.latency + turn.lag)}` : "";
+  const latency = turn.latency != null && `${seconds(turn.latency)}${atMost}`;
+  const otherHearings = (turn.rehearings ?? []).filter(({ text }) => text !== turn.text);
   return [
     el(
       ".byline",
@@ -53,7 +55,11 @@ function speech(turn, place, quotes, seek) {
       { dir: "auto" },
       turn.text ? highlighted(turn.text, quotes) : el("i", "(empty)"),
     ),
-    turn.intended && el("small", "Meant to say: ", said(turn.intended)),
+    turn.intended && el("small", turn.role === "caller" ? "Meant to say: " : "Its text was: ", said(turn.intended)),
+    turn.misheard && el("small", "The agent heard: ", said(turn.heard)),
+    otherHearings.map(({ text, hint }) =>
+      el("small", "Heard again", hint && [", told to expect “", said(hint), "”"], ": ", said(text)),
+    ),
   ];
 }
 

@@ -23,6 +23,7 @@ function metric(name, value) {
   const isTiming = /^(latency_.*|pacing_error|.*_(time|delay|doubt))$/.test(name);
   const unit = Object.hasOwn(units, name) ? units[name] : isTiming && "seconds";
   if (unit === "seconds") return seconds(value);
+  if (unit === "decibels") return `${Math.round(value)} dBFS`;
   return unit === "share" ? percent(value) : number(value > 10 ? Math.round(value) : value);
 }
 

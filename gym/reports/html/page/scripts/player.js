@@ -1,5 +1,7 @@
 // A call's audio: both waveforms on one time axis, with markers, and a click plays from there.
 
+const MAX_CHIPS_OF_A_KIND = 4;
+
 function waveform(peaks, role) {
   const loudest = Math.max(...peaks, 10);
   const bar = (peak, index) => {
@@ -75,9 +77,13 @@ function player({ source, duration, peaks }, marks) {
   showButton();
   const chip = ({ kind, start }) =>
     el(`button.chip.${kind}`, { onclick: () => seek(start - 1) }, `${markLabels[kind]} ${clock(start)}`);
+  const chips = [...groupBy(marks, (mark) => mark.kind).values()].map((alike) => [
+    alike.slice(0, MAX_CHIPS_OF_A_KIND).map(chip),
+    alike.length > MAX_CHIPS_OF_A_KIND && el("small", `and ${number(alike.length - MAX_CHIPS_OF_A_KIND)} more`),
+  ]);
   const view = el(
     ".card.player",
-    el(".transport", button, position, marks.map(chip)),
+    el(".transport", button, position, chips),
     el(".lanes", el(".speakers", el("span", "Caller"), el("span", "Agent")), el("", track, timeAxis(duration, at))),
     trouble,
     audio,
