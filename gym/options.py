@@ -107,6 +107,8 @@ class Selection(_Options):
     """One more yes/no question for every scenario. Repeatable."""
     judges: Annotated[list[str], _SCENARIOS] = field(default_factory=list)
     """One more criteria pack for every scenario. Repeatable."""
+    context: Annotated[list[str], _SCENARIOS, Use(items="paths")] = field(default_factory=list)
+    """A file with the policy or knowledge base, for the judge to read. Repeatable."""
 
 
 @dataclass(kw_only=True)

@@ -46,6 +46,15 @@ class TurnTaken:
 
 
 @dataclass(frozen=True)
+class ModelBusy:
+    """Requests are waiting in the gym for a slow model server. It is sent now and then, while that lasts."""
+
+    server: str
+    answered: int
+    waiting: int
+
+
+@dataclass(frozen=True)
 class ConversationFinished:
     verdict: Verdict
     transcript: Transcript | None
@@ -58,5 +67,7 @@ class RunFinished:
     run: Run
 
 
-Event = RunStarted | Planned | Notice | Announced | CallStarted | TurnTaken | ConversationFinished | RunFinished
+Event = (
+    RunStarted | Planned | Notice | Announced | CallStarted | TurnTaken | ModelBusy | ConversationFinished | RunFinished
+)
 Listener = Callable[[Event], None]

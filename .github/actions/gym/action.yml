@@ -51,6 +51,8 @@ inputs:
     description: Yes/no questions for every scenario, each on a line that starts with a dash. Prose is one criterion.
   judges:
     description: Criteria packs for every scenario.
+  context:
+    description: Files with the policy or knowledge base, for the judge to read.
   judge-enabled:
     description: With false, no criterion is judged. With true and no criteria, the helpfulness pack is.
   votes:

@@ -9,6 +9,7 @@ from gym.engine.events import (
     CallStarted,
     ConversationFinished,
     Event,
+    ModelBusy,
     Planned,
     RunFinished,
     RunStarted,
@@ -57,6 +58,10 @@ class ProgressReporter(Reporter):
                 self._called = True
             case TurnTaken(_, turn) if self._total == 1:
                 show_turn(self._screen, turn)
+            case ModelBusy(server, answered, waiting):
+                self._screen.line(
+                    (f"Waiting for {server}: {plural(answered, 'request')} done, {waiting} in line", "dim")
+                )
             case ConversationFinished(verdict):
                 self._count(verdict)
             case RunFinished():
