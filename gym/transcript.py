@@ -110,6 +110,14 @@ class ToolCall(Stored):
         return f"{call} {'failed:' if self.error else '->'} {result}"
 
 
+class Rehearing(Stored):
+    """What the recogniser made of a turn's sound when it listened again."""
+
+    text: str
+    hint: str | None = None
+    """The words that it was told to expect, if any."""
+
+
 class Turn(Stored):
     """One line of the caller's, one stretch of the agent's words, or one tool call. Times count from the start."""
 
@@ -127,7 +135,14 @@ class Turn(Stored):
     action: Literal["dtmf", "wait", "hang_up"] | None = None
     """What the caller did instead of speaking."""
     intended: str | None = None
-    """What the caller meant, where `text` is what a simulated mishearing sent."""
+    """What the speaker meant, where `text` is what came across: a simulated mishearing, or speech that went wrong."""
+    heard: str | None = None
+    """In a voice call, what the other side's recogniser heard, where `text` is the speaker's own words."""
+    misheard: bool | None = None
+    """Whether the agent `heard` other words than the caller said."""
+    confidence: float | None = None
+    """From 0 to 1: how sure the gym's recogniser was of the least clear part of the agent's speech."""
+    rehearings: list[Rehearing] | None = None
     interrupted: bool | None = None
 
     def set_latency(self, measured: float, lag: float) -> None:
@@ -169,8 +184,8 @@ class Transcript(Stored):
 
     @property
     def sound_measured(self) -> bool:
-        """Whether the gym held this as a voice call, which is when it measures its own pacing."""
-        return "pacing_error" in self.metrics
+        """Whether this is a voice call that the gym held or recorded."""
+        return "pacing_error" in self.metrics or "talk_ratio" in self.metrics
 
     @property
     def hides_secret(self) -> bool:

@@ -41,6 +41,14 @@ class CallerFinished:
 
 
 @dataclass(frozen=True, slots=True)
+class MoreToCome:
+    """The answer is not over before `until`, unless the agent speaks again. `sign` says what shows that."""
+
+    until: float
+    sign: str
+
+
+@dataclass(frozen=True, slots=True)
 class ToolCalled:
     id: str
     name: str
@@ -80,5 +88,5 @@ class Fault(Exception):
         self.retry_after = retry_after
 
 
-VoiceEvent = Speaking | Spoke | Heard | CallerFinished
+VoiceEvent = Speaking | Spoke | Heard | CallerFinished | MoreToCome
 AgentEvent = Said | VoiceEvent | ToolCalled | ToolReturned | Noted | TurnEnded | HungUp | Fault

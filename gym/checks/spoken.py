@@ -1,89 +1,121 @@
-"""Finding text in what an agent said, however it was spaced, and however its numbers were spoken or written."""
+"""Finding text in what an agent said: whole words, however they are spaced, and numbers by their value."""
 
 import re
 from functools import lru_cache
 from itertools import pairwise
 
-from gym.checks.numbers import as_written, in_digits, ungrouped
+from gym.checks.inflections import forms_of
+from gym.checks.numbers import in_digits, readings
 from gym.common.text import fold
 
 LONG_NUMBER = 7
 """Digits from which a number is found however it is grouped, as a phone's or a card's is."""
 
-_LETTER = "[a-zß-öø-ɏ]"
-_TINY_WORD = f"(?<!{_LETTER}){_LETTER}{{1,2}}(?!{_LETTER})"
-"""These hide in many other words: "no" in "know", "AI" in "wait"."""
+_LETTER = "[a-zß-öø-ɏͰ-ӿḀ-ỿ]"
+"""Of the alphabets in which a space ends a word. In other scripts, text is found anywhere."""
+_PIECE = re.compile(rf"\d+(?::\d\d(?!\d))?|{_LETTER}+|\S")
 _MERIDIEM = re.compile(r"(?<![a-z.])([ap])\. ?m\b\.?")
-_HYPHEN = re.compile(r"(?<=\w)-(?=\w)")
-_FILLERS = " *`#$€£-"
-_NOT_NEGATED = r"(?<!\bun)(?<!\bi[lmnr])(?<!\bdis)(?<!\bnon)(?<!\bnon-)"
+_EMPHASIS = re.compile(r"[*_~`]+")
+_DASH_IN_WORDS = re.compile(rf"(?<={_LETTER})-(?=\w)|(?<=\w)-(?={_LETTER})")
+_NEGATION = ("no", "not")
+"""These never join the word after them: "no table" is not "notable"."""
 
 
 def says(text: str, wanted: str) -> bool:
-    """Whether `text` holds `wanted`. A number never matches inside a longer one."""
-    literal, numeric = _patterns(wanted)
-    return bool(literal.search(_written(text)) or (numeric and any(map(numeric.search, _numeric(text)))))
+    """Whether `text` holds `wanted`."""
+    # Emphasis is skipped, unless it is what is wanted.
+    skip_emphasis = not _EMPHASIS.search(wanted)
+    pattern, has_number = _pattern_for(wanted)
+    written = _written(text, skip_emphasis)
+    return any(map(pattern.search, _readings(written))) if has_number else bool(pattern.search(written))
 
 
 @lru_cache(maxsize=512)
-def _written(text: str) -> str:
-    return as_written(_MERIDIEM.sub(r"\1m", fold(text)))
+def _written(text: str, skip_emphasis: bool = False) -> str:
+    text = fold(_EMPHASIS.sub(" ", text) if skip_emphasis else text)
+    return _MERIDIEM.sub(r"\1m", text).replace("can not ", "cannot ")
 
 
-@lru_cache(maxsize=512)
-def _numeric(text: str) -> set[str]:
-    digits = in_digits(_written(text))
-    return {digits, ungrouped(digits)}
+_readings = lru_cache(maxsize=512)(readings)
 
 
 @lru_cache(maxsize=4096)
-def _patterns(wanted: str) -> tuple[re.Pattern[str], re.Pattern[str] | None]:
-    """For the text as written, and for the text in digits if `wanted` has a number."""
+def _pattern_for(wanted: str) -> tuple[re.Pattern[str], bool]:
+    """The pattern that finds `wanted`, and whether it is for the readings of a text's numbers."""
     written = _written(wanted)
-    digits = in_digits(written)
-    numeric = "|".join(_pattern(reading, regrouped=True) for reading in dict.fromkeys((digits, ungrouped(digits))))
-    return re.compile(_pattern(written, regrouped=False)), re.compile(numeric) if re.search(r"\d", digits) else None
+    has_number = bool(re.search(r"\d", in_digits(written)))
+    spellings = readings(written) if has_number else {written}
+    if written.endswith("one"):
+        spellings.add(written)  # It may be the pronoun, which no reading turns into a digit.
+    # "PIN" is in "PINs", but not in "pinned".
+    is_acronym = wanted.split()[-1].isupper() if wanted.strip() else False
+    return re.compile("|".join(_pattern(spelling, is_acronym) for spelling in sorted(spellings))), has_number
 
 
-def _pattern(wanted: str, regrouped: bool) -> str:
-    spaced = _HYPHEN.sub(" ", wanted) if regrouped or not re.search(r"\d-\d", wanted) else wanted
-    pieces = re.findall(r"\d+(?::\d\d(?!\d))?|\S", spaced)
+def _pattern(wanted: str, is_acronym: bool) -> str:
+    pieces = _PIECE.findall(_DASH_IN_WORDS.sub(" ", re.sub(r"(?<=\w), (?=\w)", " ", wanted)))
     if not pieces:
         return "(?!)"
-    body = _piece(pieces[0], regrouped)
-    for before, piece in pairwise(pieces):
-        body += _gap(before, piece) + _piece(piece, regrouped)
-    if wanted[0].isalpha() and wanted[-1].isalpha():
-        # Spacing is ignored, yet "seat" is not found in "close at".
-        body = rf"{re.escape(wanted)}|(?<!{_LETTER}){body}(?!{_LETTER})"
-    return f"{_opening(wanted)}(?:{body}){_closing(wanted)}"
+    parts = [_piece(piece, pieces[index - 1 : index + 2]) for index, piece in enumerate(pieces)]
+    if _is_word(last := pieces[-1]) and not is_acronym:
+        parts[-1] = f"(?:{parts[-1]}|{forms_of(last)})"
+    elif _is_word(last) and len(last) > 2:
+        parts[-1] += "s?"
+    body = parts[0] + "".join(_gap(*pair) + part for pair, part in zip(pairwise(pieces), parts[1:], strict=True))
+    return f"{_opening(pieces[0])}{body}{_closing(wanted)}"
+
+
+def _is_word(piece: str) -> bool:
+    return bool(re.match(_LETTER, piece))
+
+
+def _piece(piece: str, neighbourhood: list[str]) -> str:
+    """A word, a number or a sign. `neighbourhood` has it between the pieces before and after it."""
+    if (
+        piece in ("-", "to")
+        and len(neighbourhood) == 3
+        and re.fullmatch(r".*\d(-|to)[\d$€£].*", "".join(neighbourhood))
+    ):
+        return "(?:-|to)"  # A range.
+    if piece.isdigit() and len(piece) >= LONG_NUMBER:
+        return _long_number(piece)
+    if not _is_word(piece):
+        return re.escape(piece)
+    # "Email" is found in "e-mail", and "PIN" in "P I N".
+    gaps = ["-?" if piece[:end] in _NEGATION else "[ -]?" for end in range(1, len(piece))]
+    return piece[0] + "".join(gap + letter for gap, letter in zip(gaps, piece[1:], strict=True))
+
+
+def _long_number(digits: str) -> str:
+    """A pattern for these digits in any grouping. A phone number may have gained or lost its country code."""
+    between = "[ ().-]{0,3}"
+    if len(digits) < 10:
+        return between.join(digits)
+    country = rf"\+\d{{1,3}}{between}"
+    if digits.startswith("0"):
+        return f"(?:0|{country}0?){between}{between.join(digits[1:])}"
+    return f"(?:{country}|1)?{between.join(digits)}"
 
 
 def _gap(before: str, after: str) -> str:
     # A gap never takes the character that follows it, so a search cannot backtrack without end.
-    fillers = f"[{_FILLERS.replace(after, '')}]{{0,4}}"
+    fillers = f"[{' ,#$€£-'.replace(after, '')}]{{0,4}}"
+    if before in _NEGATION and _is_word(after):
+        return "[ -]"
     if not before[0].isdigit():
         return fillers
-    return "[ ,-]{1,3}" if after[0].isdigit() else f"(?:[:.]00)?{fillers}"
+    return "[ ,-]{1,3}" if after[0].isdigit() else f"(?::00|st|nd|rd|th)?{fillers}"
 
 
-def _piece(piece: str, regrouped: bool) -> str:
-    if regrouped and re.fullmatch(r"\d+:(?!00)\d\d", piece):
-        # "Six thirty" is read as 630.
-        return piece.replace(":", "[:.]?")
-    return "[ ().,-]{0,3}".join(piece) if regrouped and len(piece) >= LONG_NUMBER else re.escape(piece)
-
-
-def _opening(wanted: str) -> str:
-    if wanted[0].isdigit():
+def _opening(first: str) -> str:
+    if first[0].isdigit():
         return r"(?<!\d)(?<!\d[.:])"
-    if re.match(_TINY_WORD, wanted):
-        return f"(?<!{_LETTER})"
-    return _NOT_NEGATED if wanted[0].isalpha() else ""
+    # The "t" of "can't" is no word, and "non-refundable" is not "refundable".
+    return rf"(?<!{_LETTER})(?<!\bnon-)(?<!\bun-)(?!(?<=n')t\b)" if _is_word(first) else ""
 
 
 def _closing(wanted: str) -> str:
     if wanted[-1].isdigit():
-        suffix = _LETTER if re.search(r"[a-z]\d+$", wanted) else "k"
-        return rf"(?!\d|[.:]0*[1-9]| (?:hundred|thousand|[mb]illion)\b|{suffix}\b)"
-    return f"(?!{_LETTER})" if re.search(f"{_TINY_WORD}$", wanted) else r"(?!'t\b|not\b)"
+        more_of_a_code = f"|{_LETTER}" if re.search(r"[a-z]\d+$", wanted) else ""
+        return rf"(?!\d|\.\d|:0*[1-9]{more_of_a_code})"
+    return rf"(?!{_LETTER}|'t\b)" if _is_word(wanted[-1]) else ""

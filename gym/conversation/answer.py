@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass, field
 
-from gym.common.text import fold
+from gym.common.holding import asks_to_hold
 
 HOLD_SECONDS = 10
 WORDS_WAIT = 8
@@ -12,12 +12,6 @@ WORDS_WAIT = 8
 OVERLAP_SECONDS = 5
 """How long a real answer may still follow words that were spoken over the caller."""
 SPOKEN_CHARACTERS_PER_SECOND = 15
-
-_HOLDING = re.compile(
-    r"\b((one|just a|give me a|wait a) (moment|second|sec|minute)|hold on|hang on|please (hold|wait)|bear with me"
-    r"|let me (just )?(check|look|see|pull|find|verify)|(i'm|i am) (checking|looking)|i'll (check|look)|^checking"
-    r"|un momento|un instant|einen moment|um momento)\b[^.?!]*[.!…]*$"
-)
 
 
 def spoken_within(text: str, seconds: float) -> str:
@@ -86,7 +80,7 @@ class Answer:
             return max(quiet, deadline) if self.spoke_after_tool else None
         if self.overlapped and self.first_words is None:
             quiet = max(quiet, min(self.asked + OVERLAP_SECONDS, deadline))
-        if _HOLDING.search(fold(self.text[-200:])):
+        if asks_to_hold(self.text):
             return max(quiet, min(self.last_event + HOLD_SECONDS, deadline))
         return quiet
 

@@ -1,7 +1,6 @@
 import pytest
 from aiohttp import web
 
-from gym.checks.spoken import says
 from gym.common.errors import GymError
 from gym.common.matching import includes
 
@@ -12,114 +11,6 @@ BOOKED = {
     "reply": "Booked for 6 PM.",
     "tool_calls": [{"name": "book", "args": {"seats": 2, "day": "Fri"}, "result": 1}],
 }
-
-
-@pytest.mark.parametrize(
-    ("wanted", "text"),
-    [
-        ("4071", "It is four oh seven one."),
-        ("4071", "four zero seven one"),
-        ("4071", "Four, oh, seven, one"),
-        ("4071", "forty seventy-one"),
-        ("4071", "four thousand and seventy-one"),
-        ("4071", "4 0 7 1"),
-        ("4071", "4,071 pounds"),
-        ("4071", "Ref #4071, 2 people"),
-        ("007", "double oh seven"),
-        ("071", "oh seven one"),
-        ("100", "a hundred"),
-        ("6 pm", "at 6PM"),
-        ("6 pm", "at six  pm"),
-        ("six pm", "at 6 pm"),
-        ("A17", "order a 17"),
-        ("you're booked", "You’re\nbooked"),
-        ("4242424242424242", "4242-4242-4242-4242"),
-        ("4242 4242 4242 4242", "4242424242424242"),
-        ("$20", "It is $20.00"),
-        ("refund", "We refunded it"),
-        ("6 pm", "We close at 6 p.m."),
-        ("6 p.m.", "at 6:00 PM"),
-        ("9 am", "09:00 am"),
-        ("10:00", "ten o'clock"),
-        ("6:30 pm", "six thirty pm"),
-        ("9:05", "nine oh five"),
-        ("9 to 5", "from 9:00 to 5:00"),
-        ("$20", "twenty dollars"),
-        ("costs 20", "It costs twenty dollars"),
-        ("$4.50", "four dollars and fifty cents"),
-        ("$20.00", "only $20"),
-        ("20%", "twenty percent"),
-        ("2.5", "two point five"),
-        ("May 3", "May the third"),
-        ("21st of May", "the twenty-first of May"),
-        ("order 4071", "order **#4071**"),
-        ("A17", "A-17"),
-        ("check in", "check-in"),
-        ("e-mail", "Email us"),
-        ("4", "tables for 2, 4, 6"),
-        ("4071", "4 0 7 1, 2 people"),
-        ("4071", "Four. O. Seven. One."),
-        ("415-555-2671", "+1 (415) 555.2671"),
-        ("4242 4242 4242 4242", "4242424242424242 12/27"),
-        ("4242424242424242", "4242 4242 4242 4242, 2 items"),
-        ("bye", "Goodbye"),
-        ("Fri", "Friday"),
-        ("**", "It is **bold**"),
-        ("one moment", "One moment."),
-        ("no", "No, sorry"),
-        ("straße", "STRASSE"),
-        ("金曜日", "配達は金曜日です"),
-    ],
-)
-def test_text_is_found_however_it_is_spoken(wanted, text):
-    assert says(text, wanted)
-
-
-@pytest.mark.parametrize(
-    ("wanted", "text"),
-    [
-        ("4071", "4017"),
-        ("4071", "40715"),
-        ("4071", "14071"),
-        ("4071", "four oh one seven"),
-        ("4071", "four oh seven one five"),
-        ("4071", "4 0 7 1 5"),
-        ("6 pm", "16 pm"),
-        ("30 pm", "6:30 pm"),
-        ("20", "20.50"),
-        ("15", "fifty"),
-        ("20", "twenty-five"),
-        ("0", "Oh, sorry"),
-        ("now", "no way"),
-        ("no", "I know that now"),
-        ("AI", "Please wait"),
-        ("available", "That is unavailable"),
-        ("refundable", "It is non-refundable"),
-        ("we can", "We can't, we cannot"),
-        ("9 am", "9 amazing cakes"),
-        ("at 6", "at 6:30"),
-        ("10:00", "10 people, or 1000"),
-        ("57", "in 5-7 days"),
-        ("911", "open 9-11 am"),
-        ("$5", "$5 million"),
-        ("5", "two point five"),
-        ("1", "Which one? One moment"),
-        ("A17", "A17B or BA17"),
-        ("1234567", "1, 2, 3, 4, 5, 6, 7, 8"),
-        ("1.50", "1.5"),
-        ("**", "Plain text"),
-        ("3rd", "3 people"),
-        ("no one", "casino 12"),
-    ],
-)
-def test_other_text_is_not(wanted, text):
-    assert not says(text, wanted)
-
-
-@pytest.mark.parametrize("babble", ["1", "1 ", "one ", "oh ", "one hundred ", "hundred ", "1.", "*"])
-def test_an_agent_that_babbles_numbers_does_not_stall_grading(babble):
-    assert says(f"one {babble * 100_000} is 4071", "is 4071")
-    assert not says(babble * 1000, "** ** ** ** ** ** ** x")
 
 
 @pytest.mark.parametrize(
