@@ -22,6 +22,7 @@ _BARE_VARIABLE = re.compile(r"\$([A-Z]\w+)")
 class _File(Section):
     model: Name | None = None
     judge_model: Name | None = None
+    model_settings: dict[str, Any] = {}
     agents: dict[str, Any] = {}
     batches: dict[str, Any] = {}
 

@@ -153,6 +153,16 @@ class RunFolder:
         """What an agent that the gym started has printed."""
         return self.path / "agent.log"
 
+    @property
+    def of_baseline_agent(self) -> "RunFolder":
+        """Where the conversations with `--baseline-agent` are kept. It has no run.json of its own."""
+        return RunFolder(self.path / "baseline-agent")
+
+    def copy_baseline_conversations(self, source: "RunFolder", run: Run) -> None:
+        """Copy what `run`, which `source` holds, stored of its conversations with `--baseline-agent`."""
+        for verdict in run.baseline.conversations if run.baseline else ():
+            self.of_baseline_agent.copy_conversation(source.of_baseline_agent, verdict.scenario, verdict.trial)
+
     def discard(self) -> None:
         """Take back a run in which nothing ran. An agent's log stays, since it says why."""
         if not any(self.path.glob(f"*/{TRANSCRIPT}")):
@@ -163,7 +173,7 @@ class RunFolder:
 
     def write(self, name: str, content: str | bytes | Iterable[bytes]) -> None:
         path = self.path / name
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         write_file(path, content)
 
     def save_run(self, run: Run) -> None:

@@ -22,6 +22,7 @@ from gym.options import RegradeOptions
 from gym.results import Finding, Run
 from gym.settings import Settings
 from gym.store import RunFolder
+from gym.suite.identity import identity
 from gym.suite.loader import Suite, load
 from gym.suite.schema import Scenario
 from gym.suite.selection import select
@@ -63,6 +64,7 @@ async def regrade(reference: str | Path, options: RegradeOptions, settings: Sett
         models = await stack.enter_async_context(Models(settings.environment, scheduler.stop, options.budget))
         judge = judge_for(models.open(chosen["judge"]), options) if chosen else None
         stack.enter_context(writer.open(scenarios))
+        writer.folder.copy_baseline_conversations(source, earlier)
         if any(scenario.runs_users_code for scenario in scenarios):
             stack.enter_context(settings.environment.exported())
         for notice in (*scheduler.notices, *models.notices):
@@ -78,16 +80,17 @@ async def regrade(reference: str | Path, options: RegradeOptions, settings: Sett
 
 
 def _heading(earlier: Run, scenarios: dict[str, Scenario], judge: dict[str, str], options: RegradeOptions) -> Run:
-    added_flags = shlex.join(flags(options, ["criterion", "judges"]))
+    added_flags = shlex.join(flags(options, ["criterion", "judges", "context"]))
     infos = []
     for info in earlier.scenarios:
         if scenario := scenarios.get(info.id):
             rerun = f"{info.rerun} {added_flags}".strip() if info.rerun else ""
-            changes = {"fingerprint": scenario.fingerprint, "min_pass_rate": scenario.min_pass_rate, "rerun": rerun}
+            changes = identity(scenario) | {"min_pass_rate": scenario.min_pass_rate, "rerun": rerun}
             infos.append(info.model_copy(update=changes))
     return Run(
         id="",
         **earlier.model_dump(include={"name", "agent", "protocol", "mode", "commit", "baseline", "shard"}),
+        only=options.only or earlier.only,
         sources=earlier.sources or [earlier.id],
         models={role: name for role, name in earlier.models.items() if role != "judge"} | judge,
         scenarios=infos,

@@ -61,6 +61,9 @@ async def merge(references: Sequence[str], options: MergeOptions, emit: Listener
                     writer.folder.copy_conversation(folder, verdict.scenario, verdict.trial)
                     writer.folder.save_verdict(verdict)
                 writer.add(verdict)
+            writer.folder.copy_baseline_conversations(folder, part)
+            for verdict in part.baseline.conversations if part.baseline else ():
+                writer.add_to_baseline(verdict)
     return writer.result
 
 
@@ -73,7 +76,7 @@ def _runs_at(reference: str, out: Path) -> list[RunFolder]:
 
 def _setup(run: Run) -> object:
     """What the shards of one run must have in common, besides their scenarios."""
-    return run.models, run.mode, run.baseline and [earlier.id for earlier in run.baseline.runs]
+    return run.models, run.mode, run.baseline and (run.baseline.agent, [each.id for each in run.baseline.runs])
 
 
 def _refuse_misfits(folders: list[RunFolder], parts: list[Run], scenarios: list[Scenario]) -> None:

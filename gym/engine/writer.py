@@ -40,6 +40,7 @@ class RunWriter:
         self._resume_command = resume_command
         self._notices = list(heading.notices)
         self._verdicts: list[Verdict] = []
+        self._baseline_verdicts: list[Verdict] = []
         self._began = monotonic()
 
     @contextmanager
@@ -68,6 +69,10 @@ class RunWriter:
     def add(self, verdict: Verdict) -> None:
         self._verdicts.append(verdict)
 
+    def add_to_baseline(self, verdict: Verdict) -> None:
+        """Take the verdict of a conversation with `--baseline-agent`."""
+        self._baseline_verdicts.append(verdict)
+
     def notice(self, text: str) -> None:
         if text not in self._notices:
             self._notices.append(text)
@@ -89,12 +94,16 @@ class RunWriter:
     def so_far(self) -> Run:
         """The run as it stands, with no status yet."""
         order = {scenario.id: index for index, scenario in enumerate(self._heading.scenarios)}
+        baseline = self._heading.baseline
+        if baseline and self._baseline_verdicts:
+            baseline = baseline.model_copy(update={"conversations": list(self._baseline_verdicts)})
         return self._heading.model_copy(
             update={
+                "baseline": baseline,
                 "conversations": sorted(
                     self._verdicts, key=lambda verdict: (order.get(verdict.scenario, 0), verdict.trial)
                 ),
-                "usage": Usage.total(verdict.usage for verdict in self._verdicts),
+                "usage": Usage.total(verdict.usage for verdict in (*self._verdicts, *self._baseline_verdicts)),
                 "notices": list(self._notices),
                 "stopped": self.stopped,
                 "duration": round(self._heading.duration + monotonic() - self._began, 3),

@@ -8,6 +8,7 @@ from gym.suite.schema import Scenario
 from gym.transcript import Transcript
 
 UNCHECKED = "The agent answered. There was nothing to check."
+_AT_THE_LIMIT = " (The caller was stopped at its limit, max_turns: {}.)"
 
 
 class Decision(NamedTuple):
@@ -25,7 +26,8 @@ def decide(scenario: Scenario, transcript: Transcript, findings: list[Finding]) 
     if not ended.cut_short and (not transcript.agent_spoke or _only_greeted(scenario, transcript)):
         return Decision("failed", "silent", "The agent gave only empty replies.")
     if unmet := next((finding for finding in blocking if finding.outcome == "unmet"), None):
-        return Decision("failed", "unmet", f"{unmet.title} — {unmet.reason}")
+        limit = _AT_THE_LIMIT.format(scenario.max_turns) if ended.kind == "max_turns" else ""
+        return Decision("failed", "unmet", f"{unmet.title} — {unmet.reason}{limit}")
     if ended.outside_fault or (ended.cut_short and not (blocking and _was_tested(scenario, transcript))):
         return Decision("inconclusive", "cut_short", ended.detail)
     if unknown := next((finding for finding in blocking if finding.outcome != "met"), None):

@@ -12,6 +12,7 @@ from gym.common.text import digest, slug
 from gym.common.validation import validate
 from gym.common.yaml_tree import Document, Location, read_document
 from gym.suite import library
+from gym.suite.context import Context, joined
 from gym.suite.foreign import livekit
 from gym.suite.foreign.cekura import reader as cekura
 from gym.suite.foreign.reading import Reading
@@ -120,6 +121,7 @@ def _from_own(top: dict[str, Any], at: Location, document: Document, folder: Pat
         if scenario := validate(Scenario, entry, document, (*at, index)):
             if header:
                 scenario = extend(_with_defaults(scenario, header.defaults), [header, *named_packs])
+                scenario = with_context(scenario, header.context, header.defaults.context, scenario.context)
             if defaults_known and (problem := scenario.incomplete()):
                 document.complain((*at, index), problem)
             placed.append((scenario, (*at, index)))
@@ -152,6 +154,11 @@ def extend(scenario: Scenario, packs: Iterable[Pack | Scenario]) -> Scenario:
         criteria += [criterion for criterion in pack.criteria if criterion not in criteria]
         checks += [check for check in pack.checks if check not in checks]
     return scenario.model_copy(update={"criteria": criteria, "checks": checks})
+
+
+def with_context(scenario: Scenario, *groups: list[Context]) -> Scenario:
+    """The scenario with these as its context."""
+    return scenario.model_copy(update={"context": joined(*groups)}) if any(groups) else scenario
 
 
 def _packs(names: Any, document: Document, folder: Path, find: PackFinder) -> list[Pack]:
@@ -203,7 +210,7 @@ def _derived_id(scenario: Scenario, with_demands: bool) -> str:
     lines = [step.say or step.improvise or step.dtmf or Path(step.audio or "").name for _, step in scenario.steps()]
     content: Any = scenario.name or [scenario.background, scenario.intent, lines, scenario.facts, scenario.variables]
     if with_demands:
-        content = scenario.model_dump(exclude_defaults=True)
+        content = scenario.model_dump(exclude_defaults=True, exclude={"context"})
     words = slug(scrub(scenario.name or scenario.intent or " ".join(lines)), 32)
     return f"{words or 'scenario'}-{digest(content, 6)}"
 

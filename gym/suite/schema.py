@@ -12,6 +12,7 @@ from gym.checks.words import TextSearch
 from gym.common.fields import Count, Data, Name, OneOrMore, Seconds, Section, Tag, Text, TextData, YesNo
 from gym.common.text import digest
 from gym.results import Severity
+from gym.suite.context import Contexts
 from gym.suite.mocks import ToolMocks
 from gym.suite.triggers import Trigger
 from gym.suite.voice import SoundFile, Voice
@@ -28,8 +29,14 @@ class Criterion(Section):
     literal_keys = frozenset({"ask"})
 
     ask: Text
+    when: Text | None = Field(None, description="The situation that it is about. If that never arises, it is met.")
     expect: YesNo = Field(True, description="The answer that passes.")
     severity: Severity = "normal"
+
+    @property
+    def text(self) -> str:
+        """How findings, reports and labels name it."""
+        return f"When {self.when.rstrip('.,:')}: {self.ask}" if self.when else self.ask
 
 
 def _zero_if_true(value: Any) -> Any:
@@ -106,10 +113,11 @@ class Scenario(Section):
     userdata: dict[str, Data] = Field({}, description="Handed to a LiveKit agent.")
     mocks: dict[str, ToolMocks] = Field({}, description="What the agent's tools answer, by tool name.")
     first: Literal["agent", "caller"] | None = Field(None, description="Who speaks first.")
-    max_turns: Count = Field(10, description="The caller's turns. It never cuts a script short.")
+    max_turns: Count = Field(20, description="The caller's turns. It never cuts a script short.")
     max_duration: Annotated[Seconds, Field(gt=0)] | None = None
     repeat: Count = 1
     min_pass_rate: float = Field(1, gt=0, le=1, description="The share of trials that must pass.")
+    context: Contexts = Field([], description="The policy or knowledge base. Only the judge reads it.")
     criteria: OneOrMore[Criterion] = []
     checks: Checks = []
 
@@ -177,6 +185,7 @@ class SuiteFile(Pack):
     name: Text | None = None
     defaults: Scenario = Field(default_factory=lambda: Scenario(), description="Any scenario key.")
     judges: OneOrMore[Name] = Field([], description="Criteria packs, by name or path.")
+    context: Contexts = Field([], description="The policy or knowledge base, for every scenario's judge.")
     scenarios: list[Scenario] = []
 
 
@@ -188,7 +197,10 @@ def json_schema() -> dict[str, Any]:
     suite["properties"]["$schema"] = {"type": "string"}
     for section in (suite, *definitions.values()):
         for key, field in section["properties"].items():
-            if key in ("tags", "judges", "criteria", "checks", "expect", "messages", "then") and "items" in field:
+            if (
+                key in ("tags", "judges", "criteria", "checks", "expect", "messages", "then", "context")
+                and "items" in field
+            ):
                 field["anyOf"] = [{"type": field.pop("type"), "items": field["items"]}, field.pop("items")]
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

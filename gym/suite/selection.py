@@ -6,7 +6,8 @@ from pathlib import Path
 
 from gym.common.errors import GymError, nearest
 from gym.options import Selection
-from gym.suite.loader import Suite, extend, find_pack, read_pack
+from gym.suite.context import Context
+from gym.suite.loader import Suite, extend, find_pack, read_pack, with_context
 from gym.suite.schema import Criterion, Pack, Scenario
 
 
@@ -19,6 +20,8 @@ def select(suite: Suite, selection: Selection) -> Suite:
         packs.append(Pack(criteria=[Criterion(ask=question) for question in selection.criterion]))
     if packs:
         scenarios = [extend(scenario, packs) for scenario in scenarios]
+    if files := [Context.from_file(Path(name)) for name in selection.context]:
+        scenarios = [with_context(scenario, scenario.context, files) for scenario in scenarios]
     if limits := {key: value for key in ("repeat", "max_turns") if (value := getattr(selection, key, None))}:
         scenarios = [scenario.model_copy(update=limits) for scenario in scenarios]
     return replace(suite, scenarios=scenarios)
