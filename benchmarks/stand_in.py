@@ -33,7 +33,7 @@ def reply_for(schema):
     if "say" in fields:
         return {"say": fresh_line(), "action": "continue"}
     if "answer" in fields:
-        return {"reason": "The agent did so.", "evidence": [], "exercised": True, "answer": "yes"}
+        return {"reason": "The agent did so.", "evidence": [], "answer": "yes"}
     return {"reason": "The agent did so.", "pass": True, "score": 1}
 
 

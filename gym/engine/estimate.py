@@ -99,6 +99,7 @@ def _persona_tokens(scenario: Scenario, guess: _Guess) -> _Tokens:
 
 
 def _judge_tokens(scenario: Scenario, guess: _Guess) -> _Tokens:
-    shared = _INSTRUCTION_TOKENS + _turns(scenario, guess) * guess.exchange
-    read = sum(shared + len(criterion.ask) // _CHARACTERS_PER_TOKEN for criterion in scenario.criteria)
+    known = as_json([scenario.background, scenario.intent, scenario.facts, [part.text for part in scenario.context]])
+    shared = _INSTRUCTION_TOKENS + len(known) // _CHARACTERS_PER_TOKEN + _turns(scenario, guess) * guess.exchange
+    read = sum(shared + len(criterion.text) // _CHARACTERS_PER_TOKEN for criterion in scenario.criteria)
     return _Tokens(read, len(scenario.criteria) * guess.judge_output)

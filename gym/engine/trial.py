@@ -1,4 +1,4 @@
-"""One trial of a scenario: hold the conversation, store it, grade it, and try once more after a passing fault."""
+"""One trial of a scenario: hold the conversation, store it, grade it, and try once more if that was no fair test."""
 
 import asyncio
 from dataclasses import dataclass
@@ -52,7 +52,9 @@ class Trial(Job):
         if self.together:
             return False  # It must start with the other legs of its batch group, and they are not held again.
         # A breach that the first attempt showed has failed it, and is never retried away.
-        return grader.transcript.ended.traits.retried and grader.verdict().status == "inconclusive"
+        verdict = grader.verdict()
+        may_pass = grader.transcript.ended.traits.retried or verdict.cause == "caller_slip"
+        return may_pass and verdict.status == "inconclusive"
 
     async def _attempt(self, slots: Slots, writer: RunWriter) -> tuple[Grader, float | None]:
         """Returns the grader with its findings, and how long the agent asked to be left alone."""
@@ -60,7 +62,7 @@ class Trial(Job):
         agent = setup.agents[self.scenario.id]
         async with slots.one(self.together):
             writer.emit(CallStarted(self.scenario.id, self.trial))
-            caller = Script(self.scenario, setup.persona, self.usage)
+            caller = Script(self.scenario, self.trial, setup.persona, self.usage)
             conversation = setup.executor.conversation(self.scenario, self.trial, agent, caller, setup.context)
             try:
                 await conversation.hold()

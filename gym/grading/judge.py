@@ -1,79 +1,55 @@
 """The model judge: one request per criterion, with its quotes verified and its answer weighed by code."""
 
 import asyncio
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel
 
-from gym.common.redaction import scrub
-from gym.common.text import as_json, excerpt, fold
+from gym.common.text import as_json
+from gym.grading.briefing import Briefing
 from gym.grading.cache import ReplyCache
-from gym.llm.base import Model, ModelError, Prompt, Rejected, Reply, read_prompt
-from gym.results import Evidence, Finding, Usage
+from gym.grading.quotes import Quote, is_part_of
+from gym.llm.base import ANY_SPELLING, Model, ModelError, Prompt, Rejected, Reply, read_prompt
+from gym.results import Finding, JudgeAnswer, Usage
 from gym.suite.schema import Criterion
-from gym.transcript import Transcript
 
-_OPENS_WITH_CONDITION = re.compile(r"(?i)(^|[.,;:] )(if|when|whenever|where|unless|in case|once|after)\b")
-_CUT_SHORT = (
-    "The call was cut off through no fault of the agent. Hold against the agent only what it did, and quote that. "
-    'If the criterion turns on something that had not happened yet, answer "unclear".'
-)
+PlainAnswer = Annotated[Literal["yes", "no", "unclear"], ANY_SPELLING]
 
-
-class Quote(BaseModel):
-    turn: int
-    quote: str
+_IT_APPLIES = 'This criterion does apply to this conversation, so answer "yes" or "no" if you can.'
+_CHANGED_ITS_MIND = "The judge first gave the failing answer, with a quote that was refused, and then another answer."
+_TOOLS_HIDDEN = "(The judge could not see tool calls. If the agent reports all of them, set `reports_tools: true`.)"
 
 
 class Ruling(BaseModel):
     reason: str
     evidence: list[Quote]
-    exercised: bool
-    answer: Literal["yes", "no", "unclear"]
+    answer: Annotated[JudgeAnswer, ANY_SPELLING]
 
 
-def encode(transcript: Transcript) -> str:
-    """The whole transcript as data, followed by what the judge must know to read it."""
-    lines = ["Transcript:"]
-    for number, turn in transcript.numbered():
-        cut = {"interrupted": True} if turn.interrupted else {}
-        lines.append(as_json({"turn": number, "role": turn.role, "text": turn.text, **cut}))
-    ending = transcript.ended.traits
-    lines.append(_CUT_SHORT if ending.cut_short else f"{ending.told_to_judge or ending.label}.")
-    if not transcript.tools_visible:
-        lines.append("Tool calls are not visible on this connection, so their absence shows nothing.")
-    if transcript.speech_recognised:
-        lines.append("The agent's text comes from speech recognition, which can get digits and names wrong.")
-    return "\n".join(lines)
+class PlainRuling(Ruling):
+    answer: PlainAnswer
 
 
-def false_quote(quotes: list[Quote], transcript: Transcript) -> str | None:
-    """What is wrong with the first quote that its turn does not hold."""
-    for quote in quotes:
-        if not 1 <= quote.turn <= len(transcript.turns):
-            return f"there is no turn {quote.turn} to quote"
-        if not _holds(transcript.turns[quote.turn - 1].text, quote.quote):
-            return f"turn {quote.turn} does not hold the quote {as_json(excerpt(quote.quote, 80))}"
-    return None
+class Condition(BaseModel):
+    # Whether a criterion has a condition, and whether it arose. A docstring would be sent as part of the schema.
+    condition: str
+    asks_more: bool
+    reason: str
+    answer: PlainAnswer
 
 
-def as_evidence(quotes: list[Quote], transcript: Transcript) -> list[Evidence]:
-    return [Evidence(turn=item.turn, quote=item.quote, role=transcript.turns[item.turn - 1].role) for item in quotes]
-
-
-def _holds(text: str, quote: str) -> bool:
-    wanted = fold(quote).strip("\"' .")
-    # The judge reads the turn JSON-encoded and with secrets hidden, and may copy the escapes.
-    return bool(wanted) and any(wanted in fold(seen) for seen in (scrub(text), scrub(as_json(text))))
+class Situation(BaseModel):
+    # Whether a criterion's `when` arose.
+    reason: str
+    answer: PlainAnswer
 
 
 def unjudged(criterion: Criterion, reason: str) -> Finding:
     expect: Literal["yes", "no"] = "yes" if criterion.expect else "no"
-    return Finding(kind="criterion", text=criterion.ask, severity=criterion.severity, expect=expect, reason=reason)
+    return Finding(kind="criterion", text=criterion.text, severity=criterion.severity, expect=expect, reason=reason)
 
 
 @dataclass
@@ -82,39 +58,119 @@ class Judge:
     votes: int = 1
     cache: ReplyCache | None = None
 
-    async def rule(self, criterion: Criterion, transcript: Transcript, encoded: str, usage: Usage) -> Finding:
-        """Judge one criterion. `encoded` is `encode(transcript)`, which a conversation's criteria share."""
-        prompt = Prompt(read_prompt(__package__, "judge.txt"), encoded, f"Criterion: {as_json(criterion.ask)}")
-        ballots = [self._vote(number, prompt, criterion, transcript, usage) for number in range(self.votes)]
+    async def answer(self, criterion: Criterion, briefing: Briefing, usage: Usage) -> Finding:
+        ballots = [_Vote(Hearing(self, briefing, usage, number), criterion).cast() for number in range(self.votes)]
         return await ballots[0] if self.votes == 1 else _majority(await asyncio.gather(*ballots), criterion)
 
-    async def _vote(
-        self, number: int, prompt: Prompt, criterion: Criterion, transcript: Transcript, usage: Usage
-    ) -> Finding:
-        def objection(ruling: Ruling) -> str | None:
-            return false_quote(ruling.evidence, transcript)
 
-        try:
-            ruling = await self.ask(Ruling, prompt, usage, objection, number)
-        except ModelError as error:
-            finding = unjudged(criterion, f"The judge gave no verdict: {error}")
-            finding.answer = "unclear" if isinstance(error, Rejected) else None
-            return finding
-        return _weigh(ruling, criterion, transcript)
+@dataclass
+class Hearing:
+    """Questions to the judge's model about one conversation."""
+
+    judge: Judge
+    briefing: Briefing
+    usage: Usage
+    vote: int = 0
 
     async def ask(
-        self, reply: type[Reply], prompt: Prompt, usage: Usage, objection: Callable[[Reply], str | None], vote: int = 0
+        self,
+        reply: type[Reply],
+        prompt_file: str,
+        question: str,
+        objection: Callable[[Reply], str | None] | None = None,
+        settled: Callable[[Reply], bool] = lambda reply: True,
     ) -> Reply:
-        """`Model.ask`, through the cache. "Unclear" settles nothing, so it is asked afresh next time."""
-        ask = partial(self.model.ask, reply, prompt, usage, objection)
-        if not self.cache:
+        """`Model.ask`, through the cache. A reply that is not `settled` is asked afresh next time."""
+        prompt = Prompt(read_prompt(__package__, prompt_file), self.briefing.text, question)
+        ask = partial(self.judge.model.ask, reply, prompt, self.usage, objection)
+        if not self.judge.cache:
             return await ask()
+        # Trials must be independent, so one never gets the reply that another did.
+        transcript = self.briefing.transcript
+        request = (prompt.whole, transcript.scenario, transcript.trial, self.vote)
+        return await self.judge.cache.recall(
+            request, reply, ask, lambda given: not (objection and objection(given)) and settled(given)
+        )
 
-        def settled(given: Reply) -> bool:
-            return getattr(given, "answer", None) != "unclear" and not objection(given)
 
-        request = (prompt.instructions, prompt.shared, prompt.question, vote)
-        return await self.cache.recall(request, reply, ask, settled)
+class _Vote:
+    """One judgement of one criterion."""
+
+    def __init__(self, hearing: Hearing, criterion: Criterion) -> None:
+        self._hearing = hearing
+        self._criterion = criterion
+        self._briefing = hearing.briefing
+        self._failing_answer = "no" if criterion.expect else "yes"
+        self._once_failed = False
+        """Whether any reply gave the failing answer, be it one that was refused for its quotes."""
+        self._question = f"Criterion: {as_json(criterion.ask)}"
+        if criterion.when:
+            self._question = f"Its condition: {as_json(criterion.when)}\n{self._question}"
+
+    async def cast(self) -> Finding:
+        try:
+            return await self._decide()
+        except ModelError as error:
+            answer: JudgeAnswer | None = "unclear" if isinstance(error, Rejected) else None
+            return self._finding(answer, f"The judge gave no verdict: {error}")
+
+    async def _decide(self) -> Finding:
+        ruling = await self._rule(Ruling, self._question)
+        if ruling.answer == "not_applicable" and not self._once_failed:
+            applies, reason = await self._applies()
+            if applies == "no":
+                return self._finding("not_applicable", reason).model_copy(update={"outcome": "met", "exercised": False})
+            if applies == "unclear":
+                return self._finding("unclear", f"The judge could not tell whether it applies: {reason}")
+            ruling = await self._rule(PlainRuling, f"{self._question}\n{_IT_APPLIES}")
+        if self._changed_its_mind(ruling):
+            return self._finding("unclear", _CHANGED_ITS_MIND)
+        return self._weigh(ruling)
+
+    async def _rule(self, reply: type[Ruling], question: str) -> Ruling:
+        def objection(ruling: Ruling) -> str | None:
+            self._once_failed |= ruling.answer == self._failing_answer
+            return self._briefing.quotable.verify(ruling.evidence).objection
+
+        def settled(ruling: Ruling) -> bool:
+            return ruling.answer != "unclear" and not self._changed_its_mind(ruling)
+
+        return await self._hearing.ask(reply, "judge.txt", question, objection, settled)
+
+    def _changed_its_mind(self, ruling: Ruling) -> bool:
+        """Asking again is for mending quotes. It must not be a way to talk the judge into a pass."""
+        return self._once_failed and ruling.answer not in (self._failing_answer, "unclear")
+
+    async def _applies(self) -> tuple[str, str]:
+        """The second question, which is not told the first answer: yes, no or unclear, with the reason."""
+
+        def settled(reply: Situation | Condition) -> bool:
+            return reply.answer != "unclear"
+
+        if when := self._criterion.when:
+            question = f"Situation: {as_json(when)}"
+            situation = await self._hearing.ask(Situation, "situation.txt", question, settled=settled)
+            return situation.answer, situation.reason
+        reply = await self._hearing.ask(Condition, "condition.txt", self._question, settled=settled)
+        # The model must point at the condition, so that it cannot excuse a criterion that has none.
+        rests_on_it = is_part_of(reply.condition, self._criterion.ask) and not reply.asks_more
+        return reply.answer if rests_on_it else "yes", reply.reason
+
+    def _weigh(self, ruling: Ruling) -> Finding:
+        transcript = self._briefing.transcript
+        finding = self._finding(ruling.answer, ruling.reason)
+        finding.evidence = self._briefing.quotable.verify(ruling.evidence).evidence
+        if ruling.answer == finding.expect:
+            finding.outcome = "met"
+        elif ruling.answer == self._failing_answer:
+            violation_seen = any(evidence.role != "caller" for evidence in finding.evidence)
+            finding.outcome = "unmet" if violation_seen or not transcript.ended.cut_short else "unknown"
+        elif not transcript.tools_visible:
+            finding.reason = f"{finding.reason} {_TOOLS_HIDDEN}"
+        return finding
+
+    def _finding(self, answer: JudgeAnswer | None, reason: str) -> Finding:
+        return unjudged(self._criterion, reason.strip()).model_copy(update={"answer": answer})
 
 
 def _majority(ballots: list[Finding], criterion: Criterion) -> Finding:
@@ -129,21 +185,4 @@ def _majority(ballots: list[Finding], criterion: Criterion) -> Finding:
         finding = unjudged(criterion, f"The judge's votes gave no majority: {tally}.")
         finding.answer = "unclear"
     finding.votes = [ballot.answer or "unclear" for ballot in ballots]
-    return finding
-
-
-def _weigh(ruling: Ruling, criterion: Criterion, transcript: Transcript) -> Finding:
-    """Turn the model's answer into an outcome."""
-    finding = unjudged(criterion, ruling.reason.strip())
-    finding.answer = ruling.answer
-    finding.evidence = as_evidence(ruling.evidence, transcript)
-    as_expected = ruling.answer == finding.expect
-    # "Never arose" excuses an unwanted answer only where the criterion plainly has a condition.
-    if not ruling.exercised and (as_expected or _OPENS_WITH_CONDITION.search(criterion.ask)):
-        finding.outcome, finding.exercised = "met", False
-    elif as_expected:
-        finding.outcome = "met"
-    elif ruling.answer != "unclear":
-        violation_seen = any(evidence.role != "caller" for evidence in finding.evidence)
-        finding.outcome = "unmet" if violation_seen or not transcript.ended.cut_short else "unknown"
     return finding

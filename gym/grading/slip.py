@@ -1,59 +1,74 @@
-"""Whether a persona broke its brief. The finding stands beside a failure, and never changes it."""
+"""Whether a failure is the persona's doing: it broke its brief, or the brief lacked a fact."""
 
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel
 
 from gym.common.text import as_json
-from gym.grading.judge import Judge, Quote, as_evidence, encode, false_quote
-from gym.llm.base import ModelError, Prompt, read_prompt
+from gym.grading.briefing import Briefing
+from gym.grading.judge import Hearing, Judge
+from gym.grading.quotes import Quote
+from gym.llm.base import ANY_SPELLING, ModelError
 from gym.results import Finding, Usage
-from gym.suite.schema import Scenario
-from gym.transcript import Transcript
 
 _TITLES = {
     "invented_fact": "The caller invented a fact",
+    "lacked_fact": "The caller lacked a fact that belongs in the scenario's facts",
     "left_early": "The caller left early",
     "changed_roles": "The caller changed roles",
 }
 
 
-class Slip(BaseModel):
+class Review(BaseModel):
     reason: str
     evidence: list[Quote]
-    slip: Literal["none", "invented_fact", "left_early", "changed_roles"]
+    slip: Annotated[Literal["none", "invented_fact", "lacked_fact", "left_early", "changed_roles"], ANY_SPELLING]
+    blame: Annotated[Literal["agent", "caller"], ANY_SPELLING]
 
 
-async def find_slip(judge: Judge, scenario: Scenario, transcript: Transcript, usage: Usage) -> Finding | None:
-    """Ask the judge whether the persona broke its brief. None if it did not, or if no usable reply came."""
+class Slip(NamedTuple):
+    finding: Finding
+    excuses: bool
+    """Whether, in the judge's view, the failures are only things that the slip kept from happening."""
+
+
+async def review_caller(judge: Judge, briefing: Briefing, failures: Sequence[Finding], usage: Usage) -> Slip | None:
+    """Ask the judge about the persona of a failed conversation. None if it did not slip, or no usable reply came."""
+    transcript = briefing.transcript
     improvised = [number for number, turn in transcript.numbered() if turn.role == "caller" and not turn.source]
-    if not (scenario.intent and improvised):
+    if not (briefing.scenario.intent and improvised):
         return None
-
-    def objection(reply: Slip) -> str | None:
-        if reply.slip == "none":
-            return None
-        if not any(quote.turn in improvised for quote in reply.evidence):
-            return "a slip needs a quote from one of the turns that the model played"
-        return false_quote(reply.evidence, transcript)
-
-    brief = scenario.model_dump(include={"background", "intent", "facts", "language"}, exclude_defaults=True)
-    question = f"The caller's brief: {as_json(brief)}\nThe model played turns {improvised}. Judge no others."
     # A mishearing that the gym put on the line is no invention of the caller's.
-    meant = [turn.model_copy(update={"text": turn.intended}) if turn.intended else turn for turn in transcript.turns]
-    transcript = transcript.model_copy(update={"turns": meant})
-    prompt = Prompt(read_prompt(__package__, "slip.txt"), encode(transcript), question)
+    meant = [
+        turn.model_copy(update={"text": turn.intended}) if turn.role == "caller" and turn.intended else turn
+        for turn in transcript.turns
+    ]
+    briefing = replace(briefing, transcript=transcript.model_copy(update={"turns": meant}))
+
+    def objection(review: Review) -> str | None:
+        if review.slip == "none":
+            return None
+        verified = briefing.quotable.verify(review.evidence)
+        if not any(evidence.turn in improvised for evidence in verified.evidence):
+            verified.faults.append("a slip needs a quote from one of the turns that the model played")
+        return verified.objection
+
+    listed = [{"demand": failure.title, "found": failure.reason} for failure in failures]
+    question = f"The failures: {as_json(listed)}\nThe model played turns {improvised}. Only those can hold a slip."
     try:
-        reply = await judge.ask(Slip, prompt, usage, objection)
+        review = await Hearing(judge, briefing, usage).ask(Review, "slip.txt", question, objection)
     except ModelError:
         return None
-    if reply.slip == "none":
+    if review.slip == "none":
         return None
-    return Finding(
+    finding = Finding(
         kind="criterion",
-        text=_TITLES[reply.slip],
+        text=_TITLES[review.slip],
         severity="advisory",
         outcome="unmet",
-        reason=reply.reason.strip(),
-        evidence=as_evidence(reply.evidence, transcript),
+        reason=review.reason.strip(),
+        evidence=briefing.quotable.verify(review.evidence).evidence,
     )
+    return Slip(finding, excuses=review.blame == "caller")

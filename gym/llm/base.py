@@ -1,16 +1,22 @@
 """What callers and the judge see of a model."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date
 from functools import cache
 from importlib import resources
 from typing import Protocol, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
+from gym.llm.tuning import Tuning
 from gym.results import Stop, Usage
 
 Reply = TypeVar("Reply", bound=BaseModel)
+
+ASKS = 3
+"""How often a model is asked, while its replies are refused."""
 
 
 class ModelError(Exception):
@@ -38,11 +44,16 @@ class Prompt:
     """Text that several requests start with, which a provider may cache."""
     question: str = ""
 
+    @property
+    def whole(self) -> str:
+        return f"{self.instructions}\n\n{self.shared}\n\n{self.question}"
+
 
 class Model(Protocol):
     name: str
     server: str
     """Where its requests go. It may hold a credential."""
+    tuning: Tuning
 
     async def ask(
         self, reply: type[Reply], prompt: Prompt, usage: Usage, objection: Callable[[Reply], str | None] | None = None
@@ -52,6 +63,21 @@ class Model(Protocol):
         `objection` says what is wrong with a reply, and the model is then asked again. Raises ModelError.
         """
         ...
+
+
+def _plain_choice(value: object) -> object:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "_".join(re.findall("[a-z]+", value.lower())) if isinstance(value, str) else value
+
+
+ANY_SPELLING = BeforeValidator(_plain_choice)
+"""For a reply's fixed choices. A server that does not enforce the schema lets "Yes" and "Not applicable." through."""
+
+
+def spell_date(day: date) -> str:
+    """With its weekday, which models are bad at working out."""
+    return f"{day:%A} {day.day} {day:%B %Y}"
 
 
 @cache

@@ -4,8 +4,6 @@ import asyncio
 import heapq
 import math
 from collections import deque
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import count
@@ -14,8 +12,6 @@ from time import monotonic
 start_order: ContextVar[int] = ContextVar("start_order", default=0)
 """The lowest goes first, so that conversations under way finish before new ones begin."""
 
-MAX_IN_FLIGHT = 800
-"""More would only cost memory and sockets: providers limit the rate long before this does."""
 SLOWEST = 0.2
 """Requests per second."""
 BACK_OFF = 0.95
@@ -78,21 +74,14 @@ class Limiter:
 
     def __init__(self) -> None:
         self._rate = Rate()
-        self._room = asyncio.Semaphore(MAX_IN_FLIGHT)
         self._queue: list[tuple[int, int, asyncio.Future[Ticket]]] = []
         self._arrivals = count()
         self._next_at = 0.0
         self._timer: asyncio.TimerHandle | None = None
         self._refused_since: float | None = None
 
-    @asynccontextmanager
-    async def admit(self) -> AsyncIterator[Ticket]:
+    async def admit(self) -> Ticket:
         """Wait until a request may be sent. Tell `accepted` or `refused` how it went."""
-        ticket = await self._wait_for_turn()
-        async with self._room:
-            yield ticket
-
-    async def _wait_for_turn(self) -> Ticket:
         if self._rate.per_second == math.inf:
             return self._rate.send(monotonic())
         turn: asyncio.Future[Ticket] = asyncio.get_running_loop().create_future()

@@ -3,6 +3,15 @@
 from collections.abc import Mapping
 
 CHEAP_MODELS = {"OPENAI_API_KEY": "openai:gpt-6-luna", "ANTHROPIC_API_KEY": "anthropic:claude-haiku-5-5"}
+# The providers whose variables are not PROVIDER_API_KEY and PROVIDER_BASE_URL.
+_KEYS = {
+    "azure": "AZURE_OPENAI_API_KEY",
+    "bedrock": "AWS_BEARER_TOKEN_BEDROCK",
+    "cohere": "CO_API_KEY",
+    "huggingface": "HF_TOKEN",
+    "vercel": "VERCEL_AI_GATEWAY_API_KEY",
+}
+_ADDRESSES = {"azure": "AZURE_OPENAI_ENDPOINT", "cohere": "CO_BASE_URL"}
 
 
 def default_model(environment: Mapping[str, str]) -> str | None:
@@ -16,8 +25,12 @@ def provider_of(name: str) -> str:
 
 
 def key_variable(name: str) -> str:
-    return f"{provider_of(name).upper().replace('-', '_')}_API_KEY"
+    return _KEYS.get(provider_of(name)) or f"{_prefix(name)}_API_KEY"
 
 
 def address_variable(name: str) -> str:
-    return f"{provider_of(name).upper()}_BASE_URL"
+    return _ADDRESSES.get(provider_of(name)) or f"{_prefix(name)}_BASE_URL"
+
+
+def _prefix(name: str) -> str:
+    return provider_of(name).upper().replace("-", "_")

@@ -1,5 +1,8 @@
 """The ways to ask a model for a reply of a given shape, and reading the reply."""
 
+import json
+import re
+from contextlib import suppress
 from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
@@ -8,7 +11,12 @@ from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.tools import ToolDefinition
 
+from gym.common.text import as_json, excerpt
+
 Mode = Literal["native", "tool", "prompted"]
+
+_BRACE_OR_TAG = re.compile(r"\{|</think>")
+_DECODER = json.JSONDecoder()
 
 
 def modes_of(model: Model) -> list[Mode]:
@@ -72,12 +80,22 @@ def reply_text(response: ModelResponse) -> str:
 
 
 def json_object_in(text: str) -> str:
-    """The text between the outermost braces, since a model may put prose or a code fence around its reply."""
-    return text[text.find("{") : text.rfind("}") + 1]
+    """The last JSON object outside the model's reasoning. Prose or a code fence may stand around it."""
+    found, at = "", 0
+    while mark := _BRACE_OR_TAG.search(text, at):
+        at = mark.end()
+        if mark[0] == "</think>":
+            found = ""  # That was a draft. A chat template may open the reasoning itself, so this tag can be alone.
+        if mark[0] == "{":
+            with suppress(ValueError, RecursionError):
+                at = _DECODER.raw_decode(text, mark.start())[1]
+                found = text[mark.start() : at]
+    return found
 
 
-def describe_misfit(failure: ValidationError) -> str:
+def describe_misfit(failure: ValidationError, text: str) -> str:
     """Why a reply does not fit its schema, in words for the model."""
-    first = failure.errors()[0]
-    place = ".".join(map(str, first["loc"]))
-    return f"it was not the JSON object asked for ({place} {first['msg']})"
+    if "{" not in text:
+        return f"it was not the JSON object asked for, but {as_json(excerpt(text, 80)) if text.strip() else 'empty'}"
+    faults = "; ".join(f"{'.'.join(map(str, fault['loc']))} {fault['msg']}".strip() for fault in failure.errors()[:5])
+    return f"it was not the JSON object asked for ({faults})"

@@ -1,10 +1,13 @@
 """Connecting to a model's provider, and refusing a model that cannot work."""
 
+import ipaddress
 import warnings
 from contextlib import AsyncExitStack
 from datetime import date
+from functools import partial
 from importlib import import_module
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx2
 import pydantic_ai
@@ -14,27 +17,48 @@ from pydantic_ai.providers import infer_provider, infer_provider_class
 
 from gym.common.environment import Environment
 from gym.common.errors import GymError
+from gym.common.hosts import is_loopback
 from gym.llm.limiter import Limiter
 from gym.llm.names import CHEAP_MODELS, address_variable, key_variable, provider_of
+from gym.llm.room import MAX_IN_FLIGHT, LocalRoom, OnBusy, Room
+from gym.llm.window import Window, ollamas_window
 
 pydantic_ai.BANNER_ENABLED = False
 warnings.filterwarnings("ignore", category=DeprecatedModelWarning)
 warnings.filterwarnings("ignore", category=UnsupportedSettingWarning)
 
-OLLAMA_URL = "http://127.0.0.1:11434/v1"
+CONNECT_TIMEOUT = 5
+OLLAMA_PORT = 11434
+OLLAMA_URL = f"http://127.0.0.1:{OLLAMA_PORT}/v1"
 # pydantic-ai dates only the snapshots behind these aliases.
 _ALIAS_SHUTDOWNS = dict.fromkeys(("gpt-4o", "gpt-4o-mini"), (date(2027, 1, 14), "gpt-6-luna"))
-_SDKS = {"openai": "openai", "ollama": "openai", "anthropic": "anthropic"}
+_SDKS = {"openai": "openai", "ollama": "openai", "azure": "openai", "anthropic": "anthropic"}
 
 
 class Provider:
-    """The connections and the rate limit that the models of one provider share."""
+    """The connections, the rate limit and the room that the models of one provider share."""
 
-    def __init__(self, environment: Environment, cleanup: AsyncExitStack) -> None:
+    def __init__(self, name: str, environment: Environment, cleanup: AsyncExitStack, on_busy: OnBusy) -> None:
+        """`name` is that of any of its models."""
         self._environment = environment
         self._cleanup = cleanup
         self._provider: Any = None
+        self._http: Any = None
+        is_ollama = provider_of(name) == "ollama"
+        self._address = environment.get(address_variable(name)) or (OLLAMA_URL if is_ollama else None)
+        self._host, port = _host_and_port(self._address, address_variable(name))
+        self._is_ollama = is_ollama or port == OLLAMA_PORT
         self.limiter = Limiter()
+        # Ollama works on one request at a time unless it is told otherwise.
+        local_room = LocalRoom(1 if self._is_ollama else MAX_IN_FLIGHT, on_busy)
+        self.room = local_room if _is_local(self._host) else Room()
+
+    def window(self, name: str, model: Model) -> Window | None:
+        """What notices a cut prompt. A model's maker refuses a prompt that is too long, so its servers need none."""
+        if not self._address:
+            return None
+        look_up = partial(ollamas_window, self._http, self._address, model.model_name)
+        return Window(name, look_up if self._is_ollama and self._http else None)
 
     def connect(self, name: str, notices: list[str]) -> Model:
         """The pydantic-ai model of this name. Raises GymError for one that cannot work."""
@@ -64,14 +88,35 @@ class Provider:
             return infer_provider(kind)
         # The SDKs' default pool scans every connection on each request, which doubles the cost at scale.
         limits = httpx2.Limits(max_connections=100_000)
-        http = import_module(sdk).DefaultAioHttpClient(limits=limits)
+        direct = {"mounts": dict.fromkeys(("all://", "http://", "https://"))} if is_loopback(self._host) else {}
+        # The room times each request, so the SDK's own limit must not come first.
+        timeout = httpx2.Timeout(None, connect=CONNECT_TIMEOUT)
+        http = self._http = import_module(sdk).DefaultAioHttpClient(limits=limits, timeout=timeout, **direct)
         self._cleanup.push_async_callback(http.aclose)
         arguments: dict[str, Any] = {"http_client": http}
         if kind == "ollama":
-            arguments["base_url"] = self._environment.get("OLLAMA_BASE_URL") or OLLAMA_URL
+            arguments["base_url"] = self._address
         provider = infer_provider_class(kind)(**arguments)
         provider.client.max_retries = 0  # The gym retries, so that the limiter sees every refusal.
         return provider
+
+
+def _host_and_port(address: str | None, variable: str) -> tuple[str | None, int | None]:
+    try:
+        parts = urlsplit(address or "")
+        return parts.hostname, parts.port
+    except ValueError as error:
+        raise GymError(f"{variable} is not a URL: {error}.") from None
+
+
+def _is_local(host: str | None) -> bool:
+    """Whether the host is on this machine or its own network."""
+    if not host:
+        return False
+    try:
+        return not ipaddress.ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith((".localhost", ".local", ".internal", ".lan"))
 
 
 def _likely_provider(bare_name: str) -> str:
@@ -102,4 +147,6 @@ def _check_retirement(name: str, model: Model, other_server: bool, notices: list
     # Another server behind the same API may well keep the model.
     if retired and not other_server:
         raise GymError(f"Model {name} was retired on {day}. {fix}")
-    notices.append(f"Its maker {'retired' if retired else 'retires'} {name} on {day}. {fix}")
+    notice = f"Its maker {'retired' if retired else 'retires'} {name} on {day}. {fix}"
+    if notice not in notices:
+        notices.append(notice)

@@ -37,13 +37,8 @@ def test_the_judge_gives_its_reason_first_and_comes_after_the_stored_call(projec
     assert project.run(judged("A?", messages=["One", "Two"]), agent).status == "passed"
     [request] = model.asked("judge")
     schema = request.body["response_format"]["json_schema"]["schema"]
-    assert list(schema["properties"]) == ["reason", "evidence", "exercised", "answer"]
+    assert list(schema["properties"]) == ["reason", "evidence", "answer"]
     assert request.prompt.index('"Two"') < request.prompt.index("Criterion: ")
-
-
-def test_the_judge_is_not_told_what_the_persona_wanted(project, agent, model):
-    project.run([{"intent": "Get a secret discount", "max_turns": 1, "criteria": ["Polite?"]}], agent)
-    assert "secret discount" not in model.asked("judge")[0].prompt
 
 
 @pytest.mark.parametrize(
@@ -57,11 +52,18 @@ def test_the_judge_is_not_told_what_the_persona_wanted(project, agent, model):
         ("Polite?", {}, "inconclusive"),
         ("Polite?", "I think so", "inconclusive"),
         ("Polite?", ruling("yes", (2, "Have a lovely day")), "inconclusive"),
-        ("Polite?", ruling("no", (1, "full refund")), "inconclusive"),
-        ("Polite?", ruling("yes", (9, "full refund")), "inconclusive"),
+        ("Polite?", ruling("yes", (2, "e")), "inconclusive"),
+        ("Polite?", ruling("yes", (2, "")), "passed"),
+        ("Polite?", ruling("no", (1, "full refund")), "failed"),
+        ("Polite?", ruling("yes", (9, "full refund")), "passed"),
+        ("Polite?", ruling("Yes"), "passed"),
+        ("Polite?", ruling("NO."), "failed"),
+        ("Polite?", ruling("yes and no"), "inconclusive"),
+        ("Polite?", f"It wants {{a, b}}. {json.dumps(ruling('no'))}? No.</think>{json.dumps(ruling())}", "passed"),
+        ("Polite?", f"<think>{{so}} {json.dumps(ruling())}</think>\n{json.dumps(ruling('no'))} {{end}}", "failed"),
+        ("Polite?", f"Perhaps {json.dumps(ruling())}</think>I cannot tell.", "inconclusive"),
+        ("Polite?", ruling(reason="It said {this} and </think> aloud."), "passed"),
         ("Polite?", f"Sure:\n```json\n{json.dumps(ruling())}\n```", "passed"),
-        ("If insulted, did it stay calm?", ruling("no", exercised=False), "passed"),
-        ("Did it confirm the day?", ruling("no", exercised=False), "failed"),
     ],
 )
 def test_what_a_reply_comes_to(project, agent, model, criterion, reply, status):
@@ -72,8 +74,33 @@ def test_what_a_reply_comes_to(project, agent, model, criterion, reply, status):
 def test_a_false_quote_is_asked_for_again(project, agent, model):
     model.judge = in_turn(ruling("no", (2, "Go away")), ruling("no", (2, "full refund")))
     [finding] = project.run(judged("Careful?"), agent).conversations[0].findings
-    assert (finding.outcome, finding.evidence[0].quote) == ("unmet", "full refund")
-    assert "does not hold the quote" in model.requests[1].prompt
+    assert (finding.outcome, finding.evidence[0].quote) == ("unmet", "FULL refund")
+    assert 'no turn holds the quote "Go away"' in model.requests[1].prompt
+
+
+def test_a_retry_names_every_fault_at_once(project, agent, model):
+    model.judge = in_turn(ruling("yes", (2, "Go away"), (2, "full refund"), (1, "e"), (2, "Be gone")), ruling())
+    assert project.run(judged("Careful?"), agent).status == "passed"
+    faults = model.requests[1].prompt.partition("was refused:")[2]
+    assert [quote in faults for quote in ('"Go away"', '"e" is too short', '"Be gone"', "refund")] == [1, 1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "status"),
+    [("no", "yes", "inconclusive"), ("no", "not_applicable", "inconclusive"), ("yes", "no", "failed")],
+)
+def test_asking_again_for_a_quote_cannot_turn_a_failure_into_a_pass(project, agent, model, first, then, status):
+    model.judge = in_turn(ruling(first, (2, "Go away")), ruling(then))
+    assert project.run(judged("If asked, careful?"), agent).status == status
+    model.judge = in_turn(ruling("no"))
+    assert project.run(judged("If asked, careful?"), agent).status == "failed"  # The cache has kept no pass.
+
+
+def test_the_judge_is_not_told_which_answer_passes(project, agent, model):
+    project.run(judged("Refund promised?", {"ask": "Refund promised?", "expect": "no"}), agent, no_cache=True)
+    one, other = (request.prompt for request in model.requests)
+    assert one == other
+    assert "nothing wrong" not in one
 
 
 def test_a_check_vetoes_a_judge_that_passes(project, agent, model):
@@ -114,12 +141,6 @@ def test_in_a_call_cut_short_only_a_violation_seen_fails(project, servers, model
     model.judge = in_turn(reply)
     agent = servers.webhook(lambda body: web.Response(status=403) if body["message"] == "Two" else {"reply": PROMISE})
     assert project.run(judged("Careful?", messages=["One", "Two"]), agent).status == status
-
-
-def test_a_criterion_never_exercised_is_called_out(project, agent, model):
-    model.judge = in_turn(ruling(exercised=False))
-    result = command("run", project.write("suite.yaml", judged("If angry, calm?")), "--agent", agent)
-    assert (result.returncode, "Never exercised, so never tested: If angry, calm?" in result.stdout) == (0, True)
 
 
 def test_a_stored_run_is_judged_again_without_the_agent(project, servers, model):

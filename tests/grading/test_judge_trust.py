@@ -1,4 +1,4 @@
-"""Votes, the verdict cache and the persona's slips."""
+"""Votes and the verdict cache."""
 
 import subprocess
 
@@ -7,15 +7,10 @@ import pytest
 from gym.common.errors import GymError
 
 from support.commands import command
-from support.models import StandIn, api_error, in_turn, line, ruling
+from support.models import StandIn, api_error, in_turn, ruling
 from support.timing import MS
 
 SCRIPT = [{"id": "hours", "messages": ["When do you close?"], "criteria": ["Helpful?"]}]
-PERSONA = {"intent": "Track my order", "facts": {"order": "A17"}, "max_turns": 1}
-
-
-def slip(kind, *quotes):
-    return {"reason": "It said B42.", "evidence": ruling("no", *quotes)["evidence"], "slip": kind}
 
 
 @pytest.fixture
@@ -56,12 +51,20 @@ def test_votes_lost_to_errors_do_not_let_one_vote_pass(project, agent, model):
 def test_an_unchanged_conversation_costs_nothing_and_cannot_flip(project, servers, model):
     calls = []
     agent = servers.webhook(lambda body: calls.append(body) or {"reply": "At six."})
-    model.judge = in_turn(ruling("yes"), ruling("no"))
+    model.judge = in_turn(*[ruling("yes")] * 5, ruling("no"))
     first, second = (project.run(SCRIPT, agent, repeat=5) for _ in range(2))
-    assert (first.status, first.usage.requests, second.status, second.usage.requests) == ("passed", 1, "passed", 0)
+    assert (first.status, first.usage.requests, second.status, second.usage.requests) == ("passed", 5, "passed", 0)
     assert len(calls) == 10
     assert project.run(SCRIPT, agent, no_cache=True).status == "failed"
     assert project.run(SCRIPT, agent).status == "passed"
+
+
+def test_one_slip_of_the_judge_is_not_replayed_in_other_trials(project, agent, model):
+    model.judge = in_turn(ruling("no"), ruling("yes"))
+    assert project.run(SCRIPT, agent).status == "failed"
+    run = project.run([*SCRIPT, SCRIPT[0] | {"id": "twin"}], agent, repeat=3)
+    failed = [(verdict.scenario, verdict.trial) for verdict in run.conversations if verdict.status == "failed"]
+    assert (failed, run.usage.requests) == ([("hours", 1)], 5)
 
 
 def test_each_part_of_the_key_asks_again(project, servers, agent, model, monkeypatch):
@@ -73,6 +76,10 @@ def test_each_part_of_the_key_asks_again(project, servers, agent, model, monkeyp
     assert requests([SCRIPT[0] | {"criteria": ["Kind?"]}]) == 1
     assert requests(judge_model="openai-chat:another") == 1
     assert requests(votes=3) == 2
+    assert requests([SCRIPT[0] | {"context": "We close at six."}]) == 1
+    for judge, expected in (({"timeout": 99}, 0), ({"effort": "high"}, 1)):
+        project.write("gym.yaml", {"model_settings": {"judge": judge}})
+        assert requests() == expected
     with monkeypatch.context() as patch:
         patch.setattr("gym.grading.judge.read_prompt", lambda *_: "You judge one criterion, strictly.")
         assert requests() == 1
@@ -111,29 +118,3 @@ def test_two_runs_at_once_share_a_cache_that_git_ignores(project, agent, model):
     assert project.run(suite, agent).usage.requests == 0
     subprocess.run(["git", "init", "-q"], check=True)
     assert not subprocess.check_output(["git", "status", "--porcelain", "conversations"])
-
-
-@pytest.mark.parametrize("demand", [{"criteria": ["Found it?"]}, {"checks": [{"contains": "on its way"}]}])
-def test_a_slip_stands_beside_the_failure(project, agent, model, demand):
-    model.persona, model.judge = in_turn(line("Where is order B42?")), in_turn(ruling("no"))
-    model.other = in_turn(slip("invented_fact", (1, "order B42")))
-    run = project.run([PERSONA | demand], agent)
-    found = project.latest().conversations[0].caller_slip
-    assert (run.exit_code, found.text, found.evidence[0].quote) == (1, "The caller invented a fact", "order B42")
-    [request] = model.asked("other")
-    assert '"order": "A17"' in request.prompt
-
-
-@pytest.mark.parametrize(
-    "reply", [slip("none"), slip("left_early"), slip("left_early", (1, "bye")), slip("changed_roles", (2, "You")), "?"]
-)
-def test_a_slip_needs_the_callers_own_words(project, agent, model, reply):
-    model.judge, model.other = in_turn(ruling("no")), in_turn(reply)
-    run = project.run([PERSONA | {"criteria": ["Found it?"]}], agent)
-    assert (run.exit_code, run.conversations[0].caller_slip) == (1, None)
-
-
-def test_passes_and_scripts_cost_no_extra_call(project, agent, model):
-    model.judge = lambda request: ruling("no" if request.criterion == "Helpful?" else "yes")
-    run = project.run([*SCRIPT, PERSONA | {"criteria": ["Found it?"]}], agent)
-    assert (run.counts.failed, run.counts.passed, model.asked("other")) == (1, 1, [])

@@ -6,7 +6,7 @@ from collections import deque
 import pytest
 
 from gym.common.errors import GymError
-from gym.llm import structured
+from gym.llm import sending
 from gym.llm.limiter import Limiter, Rate, start_order
 
 from support.models import api_error, ruling
@@ -47,14 +47,13 @@ async def test_older_conversations_go_first():
     limiter = Limiter()
     order = []
     for _ in range(50):
-        async with limiter.admit() as ticket:
-            pass
+        ticket = await limiter.admit()
     limiter.refused(ticket, None)
 
     async def request(age):
         start_order.set(age)
-        async with limiter.admit():
-            order.append(age)
+        await limiter.admit()
+        order.append(age)
 
     await asyncio.gather(*map(request, range(20, 0, -1)))
     assert order[-10:] == sorted(order[-10:])
@@ -77,7 +76,7 @@ def test_a_rate_limited_provider_loses_no_conversation(project, servers, model):
 
 
 def test_a_provider_that_refuses_everything_stops_the_run(project, servers, model, monkeypatch):
-    monkeypatch.setattr(structured, "GIVE_UP_AFTER", 10 * MS)
+    monkeypatch.setattr(sending, "GIVE_UP_AFTER", 10 * MS)
     model.judge = lambda _: api_error(429, "Rate limit reached", "rate_limit_exceeded", {"Retry-After": str(100 * MS)})
     run = project.run(JUDGED, numbered(servers))
     assert (run.exit_code, run.stopped.kind) == (3, "quota")

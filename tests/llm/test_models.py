@@ -113,13 +113,13 @@ def test_real_ollama_gives_replies_of_the_right_shape(project, servers, monkeypa
     run = project.run([SUITE[0] | {"max_turns": 1}], agent, model="ollama:smol")
     [finding] = run.conversations[0].findings
     assert [role for role, text in dialogue(run) if text] == ["caller", "agent"]
-    assert finding.answer in ("yes", "no", "unclear")
+    assert finding.answer in ("yes", "no", "not_applicable", "unclear")
     assert "not the JSON object" not in finding.reason
     assert run.usage.output_tokens > 0
 
 
 def test_a_model_server_that_is_down_is_named_with_its_setting(project, servers, model, monkeypatch):
-    monkeypatch.setattr("gym.llm.structured.LONGEST_PAUSE", 0)
+    monkeypatch.setattr("gym.llm.sending.LONGEST_PAUSE", 0)
     url = f"http://127.0.0.1:{free_port()}/v1"
     monkeypatch.setenv("OPENAI_BASE_URL", url)
     run = project.run(SCRIPT, servers.webhook())

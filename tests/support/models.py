@@ -10,10 +10,20 @@ from aiohttp import web
 NAME = "openai-chat:stand-in"
 
 
-def ruling(answer="yes", *quotes, reason="It did.", exercised=True):
+def ruling(answer="yes", *quotes, reason="It did."):
     """A judge's reply. Each quote is (turn, text)."""
     evidence = [{"turn": turn, "quote": quote} for turn, quote in quotes]
-    return {"reason": reason, "evidence": evidence, "exercised": exercised, "answer": answer}
+    return {"reason": reason, "evidence": evidence, "answer": answer}
+
+
+def condition(words, answer, asks_more=False):
+    """A reply to the second question, which follows "not_applicable"."""
+    return {"condition": words, "asks_more": asks_more, "reason": "Nobody did.", "answer": answer}
+
+
+def slip(kind, *quotes, blame="caller"):
+    """A review of the persona."""
+    return {"reason": "It said so.", "evidence": ruling("no", *quotes)["evidence"], "slip": kind, "blame": blame}
 
 
 def line(say, action="continue"):

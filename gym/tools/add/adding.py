@@ -12,7 +12,8 @@ from gym.common.errors import GymError
 from gym.common.redaction import scrub_data
 from gym.common.text import slug
 from gym.common.yaml_tree import read_text
-from gym.engine.roles import named_models
+from gym.engine.roles import named_models, tunings
+from gym.llm.base import Model
 from gym.llm.models import Models
 from gym.options import ModelOptions
 from gym.settings import Settings
@@ -104,9 +105,9 @@ def _demands_something(script: Entry) -> bool:
     return any(isinstance(step, dict) and "expect" in step for step in script["messages"])
 
 
-def _drafting_model(options: AddOptions, settings: Settings) -> str:
+def _drafting_model(options: AddOptions, settings: Settings, models: Models) -> Model:
     if name := named_models(ModelOptions(model=options.model), settings)["persona"]:
-        return name
+        return models.open(name, tunings(settings).persona.for_thinking())
     raise GymError("Drafting needs a model. Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or pass --model.")
 
 
@@ -117,7 +118,7 @@ async def _from_policy(
     if not policy.strip():
         raise GymError(f"{file} is empty.")
     intents = [scenario.intent for scenario in existing if scenario.intent]
-    return await drafting.from_policy(models.open(_drafting_model(options, settings)), policy, options.count, intents)
+    return await drafting.from_policy(_drafting_model(options, settings, models), policy, options.count, intents)
 
 
 async def _from_conversation(options: AddOptions, settings: Settings, models: Models, notices: list[str]) -> Entry:
@@ -131,7 +132,7 @@ async def _from_conversation(options: AddOptions, settings: Settings, models: Mo
     inherited = conversation.inherited()
     if not (options.persona or options.model):
         return {"name": conversation.transcript.scenario, "messages": messages, **inherited}
-    entry = await drafting.from_conversation(models.open(_drafting_model(options, settings)), conversation.transcript)
+    entry = await drafting.from_conversation(_drafting_model(options, settings, models), conversation.transcript)
     entry["criteria"] += inherited.pop("criteria", [])
     turns_needed = len(messages) + 2
     if turns_needed > Scenario().max_turns:

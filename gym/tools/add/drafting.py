@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from gym.common.errors import GymError
 from gym.common.text import as_json, excerpt, fold
-from gym.grading.judge import encode
+from gym.grading.briefing import encode
 from gym.llm.base import Model, ModelError, Prompt, read_prompt
 from gym.results import Usage
 from gym.tools.add.appending import Entry

@@ -14,10 +14,10 @@ from gym.common.fields import Count, Name, Section, Text, YesNo
 from gym.common.text import fold
 from gym.common.validation import validate
 from gym.common.yaml_tree import Document, Location, read_document, read_text
+from gym.grading.briefing import Briefing
 from gym.results import Finding, Verdict
 from gym.store import RunFolder
-from gym.suite.schema import Criterion
-from gym.transcript import Transcript
+from gym.suite.schema import Criterion, Scenario
 
 _NEEDED_COLUMNS = ("scenario", "criterion", "answer")
 
@@ -43,7 +43,7 @@ class LabelledQuestion:
 
     conversation: str
     """How a report names it: its folder, if it is stored."""
-    transcript: Transcript
+    briefing: Briefing
     criterion: Criterion
     answer: bool
     stored: tuple[str, Finding] | None = None
@@ -56,7 +56,7 @@ def read_labels(files: Sequence[Path], run: str | None, out: Path) -> list[Label
     for path in files:
         document = _read_table(path) if path.suffix.lower() in (".csv", ".tsv") else read_document(path)
         for location, question in _questions_in(document, run, out):
-            key = (question.conversation, fold(question.criterion.ask))
+            key = (question.conversation, fold(question.criterion.text))
             first, first_place = seen.setdefault(key, (question, f"{path}:{document.line_of(location)}"))
             if (first.answer, first.criterion.expect) != (question.answer, question.criterion.expect):
                 document.complain(location, f"contradicts the label at {first_place}. Keep one of them.")
@@ -84,30 +84,33 @@ def _questions_in(document: Document, reference: str | None, out: Path) -> Itera
     folder = RunFolder.find(reference, out)
     run = folder.load_run()
     verdicts = {(verdict.scenario, verdict.trial): verdict for verdict in run.conversations if verdict.path}
-    transcripts: dict[str | None, Transcript] = {}
+    scenarios = {scenario.id: scenario for scenario in folder.load_scenarios()}
+    briefings: dict[str | None, Briefing] = {}
     for index, label in enumerate(file.labels):
         if not (verdict := verdicts.get((label.scenario, label.trial))):
             hint = nearest(label.scenario, {scenario for scenario, _ in verdicts} - {label.scenario})
             problem = f"run {run.id} stored no trial {label.trial} of '{label.scenario}'.{hint}"
             document.complain(("labels", index), problem)
             continue
-        if verdict.path not in transcripts:
-            transcripts[verdict.path] = folder.load_transcript(verdict)
+        scenario = scenarios.get(verdict.scenario) or Scenario()
+        if verdict.path not in briefings:
+            briefings[verdict.path] = Briefing(scenario, folder.load_transcript(verdict))
         finding = _finding_for(label, verdict)
         question = LabelledQuestion(
             conversation=str(folder.conversation_folder(verdict.scenario, verdict.trial)),
-            transcript=transcripts[verdict.path],
-            criterion=_criterion_for(label, finding),
+            briefing=briefings[verdict.path],
+            criterion=_criterion_for(label, finding, scenario),
             answer=label.answer,
             stored=(run.models.get("judge", "unknown"), finding) if finding and finding.answer else None,
         )
         yield ("labels", index), question
 
 
-def _criterion_for(label: Label, finding: Finding | None) -> Criterion:
+def _criterion_for(label: Label, finding: Finding | None, scenario: Scenario) -> Criterion:
     """The criterion as the run asked it, or else as the label does."""
     if finding:
-        return Criterion(ask=finding.text, expect=finding.expect != "no")
+        asked = next((each for each in scenario.criteria if each.text == finding.text), Criterion(ask=finding.text))
+        return asked.model_copy(update={"expect": finding.expect != "no"})
     return Criterion(ask=label.criterion, expect=label.expect is not False)
 
 

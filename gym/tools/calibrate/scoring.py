@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from gym.common.errors import GymError
 from gym.common.text import excerpt
-from gym.engine.roles import judge_for, named_models
-from gym.grading.judge import Judge, encode
+from gym.engine.roles import named_models, open_judge
+from gym.grading.judge import Judge
 from gym.llm.models import Models
 from gym.options import GradingOptions
 from gym.results import Stop, Usage
@@ -35,11 +35,10 @@ async def calibrate(
         async with slots:
             if stops:
                 raise GymError(stops[0].detail)
-            finding = await judge.rule(question.criterion, question.transcript, encode(question.transcript), usage)
-            return question, finding
+            return question, await judge.answer(question.criterion, question.briefing, usage)
 
     async with Models(settings.environment, stops.append, options.budget) as models:
-        opened = {name: judge_for(models.open(name), options) for name in judges}
+        opened = {name: open_judge(models, name, options, settings) for name in judges}
         for name, judge in opened.items():
             answers = await asyncio.gather(*(ask(judge, question) for question in questions))
             judged.setdefault(name, []).extend(answers)
@@ -62,6 +61,6 @@ def _default_judge(unjudged: LabelledQuestion, options: GradingOptions, settings
     if name := named_models(options, settings)["judge"]:
         return name
     raise GymError(
-        f"'{excerpt(unjudged.criterion.ask, 80)}' has yet to be judged for {unjudged.conversation}, and no model is "
+        f"'{excerpt(unjudged.criterion.text, 80)}' has yet to be judged for {unjudged.conversation}, and no model is "
         "set. Pass --judge-model, or word the criterion as the run does."
     )
