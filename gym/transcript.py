@@ -144,6 +144,10 @@ class Turn(Stored):
     """From 0 to 1: how sure the gym's recogniser was of the least clear part of the agent's speech."""
     rehearings: list[Rehearing] | None = None
     interrupted: bool | None = None
+    answer_end: Literal["cut", "ran_on"] | None = None
+    """On a caller's turn, if the gym did not hear its answer to the end: the rest was lost, or may be in the next."""
+    waited: float | None = None
+    """On a caller's turn: the seconds after which the gym gave up, with no word from the agent."""
 
     def set_latency(self, measured: float, lag: float) -> None:
         """Store a measured latency. `lag` is how much of it may be the gym's own delay."""
@@ -161,6 +165,18 @@ class Mark(Stored):
     end: float
 
 
+class Unread(Stored):
+    """Text that the agent sent, and that is not among its words: a button, a frame of another shape, or reasoning."""
+
+    text: str
+    kind: Literal["words", "tools"] = "words"
+    """With `tools` it told of tool calls, and `text` has the names in it, with spaces between."""
+    source: str | None = None
+    """The scripted step in whose answer it came."""
+    advice: str | None = None
+    """How to have it graded. None for what no caller hears."""
+
+
 class Transcript(Stored):
     format: Literal[1] = 1
     id: str
@@ -174,6 +190,7 @@ class Transcript(Stored):
     """False where the agent may have called tools that the connection does not show."""
     speech_recognised: bool = False
     """True where the agent's text comes from speech recognition, whose digits can be wrong."""
+    unread: list[Unread] = Field(default_factory=list)
     metrics: dict[str, float] = Field(default_factory=dict)
     marks: list[Mark] = Field(default_factory=list)
     metadata: dict[str, Any] = Field(default_factory=dict)

@@ -11,7 +11,7 @@ from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 from pydantic import Field, field_validator
 
 from gym.agents.events import AgentEvent, Fault
-from gym.common.fields import Count, Name, Seconds, Section
+from gym.common.fields import Count, Name, Seconds, Section, YesNo
 from gym.common.user_code import describe
 from gym.suite.schema import Scenario
 from gym.tracing import context as tracing
@@ -42,6 +42,8 @@ class AgentSettings(Section):
     settle: Seconds = 2
     turn_timeout: Annotated[Seconds, Field(gt=0)] = 30
     concurrency: Count | None = None
+    reports_tools: YesNo = False
+    """The user's word that the agent reports every tool call."""
 
     ready_line: ClassVar[str | None] = None
     """What a started agent prints once it is ready, if it does not listen on the URL's port."""
@@ -144,8 +146,8 @@ class Connection(ABC, Generic[SettingsType]):
     """Whether every answer ends with TurnEnded. If not, a quiet spell ends it."""
     open_ended = False
     """Whether the agent can speak unasked."""
-    sees_tools = True
-    """Whether a tool call that was not emitted did not happen."""
+    sees_tools = False
+    """Set it once it is shown that every tool call is emitted. Emitting one shows that too."""
 
     def __init__(self, settings: SettingsType, call: Call) -> None:
         self.settings = settings
@@ -162,6 +164,10 @@ class Connection(ABC, Generic[SettingsType]):
     @property
     def agent_first(self) -> bool:
         return (self.call.scenario.first or self.settings.first) == "agent"
+
+    def sees_all_tools(self, reported_one: bool) -> bool:
+        """Whether a tool call that was not emitted did not happen."""
+        return self.sees_tools or self.settings.reports_tools or reported_one
 
     async def open(self) -> None:
         """Connect. Raises Fault."""
@@ -180,6 +186,10 @@ class Connection(ABC, Generic[SettingsType]):
 
     def why_silent(self) -> Fault | None:
         """Asked when a turn brought no words: the cause, if something came that could not be read."""
+        return None
+
+    def why_broken(self) -> Fault | None:
+        """Asked when any answer is over: the cause, if it ended in something that may be an error."""
         return None
 
     async def hang_up(self) -> None:

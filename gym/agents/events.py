@@ -1,7 +1,7 @@
 """What a connection reports of the agent."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from gym.transcript import Ending, EndKind
 
@@ -75,6 +75,20 @@ class TurnEnded:
 
 
 @dataclass(frozen=True, slots=True)
+class Skipped:
+    """Something that no setting reads, to be stored as `Unread`. `advice` is a sentence on how to have it graded."""
+
+    text: str
+    advice: str
+    kind: Literal["words", "tools"] = "words"
+
+
+@dataclass(frozen=True, slots=True)
+class LineClosed:
+    """The agent closed a line on which it marks the end of each answer. One that is under way is cut off."""
+
+
+@dataclass(frozen=True, slots=True)
 class HungUp:
     """The agent chose to end the conversation."""
 
@@ -89,4 +103,4 @@ class Fault(Exception):
 
 
 VoiceEvent = Speaking | Spoke | Heard | CallerFinished | MoreToCome
-AgentEvent = Said | VoiceEvent | ToolCalled | ToolReturned | Noted | TurnEnded | HungUp | Fault
+AgentEvent = Said | VoiceEvent | ToolCalled | ToolReturned | Noted | Skipped | TurnEnded | LineClosed | HungUp | Fault

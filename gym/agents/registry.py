@@ -2,10 +2,13 @@
 
 import pkgutil
 import re
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
+from gym.agents.addressing import addressed, check_addresses
 from gym.agents.base import AgentSettings, Call, Connection
 from gym.agents.line import VOICE_KEYS, AudioLine
 from gym.common import redaction
@@ -14,6 +17,7 @@ from gym.common.errors import GymError, nearest
 from gym.common.validation import validate
 from gym.common.yaml_tree import Document, Location
 from gym.settings import Settings
+from gym.suite.schema import Scenario
 
 PROTOCOLS = {
     "webhook": "gym.protocols.chat.webhook:Webhook",
@@ -72,8 +76,13 @@ class Agent:
         """Whether calling it runs code in this process that is not the gym's."""
         return self.settings.in_process or self.protocol not in PROTOCOLS
 
+    def prepare(self, scenarios: Sequence[Scenario]) -> AbstractAsyncContextManager[None]:
+        """Wraps all conversations with it. Raises GymError for what would spoil every one of them."""
+        check_addresses(self.settings, scenarios)
+        return self.connection.prepare(self.settings, scenarios)
+
     def connect(self, call: Call) -> Connection[Any]:
-        return self.connection(self.settings, call)
+        return self.connection(addressed(self.settings, call.scenario, call.id), call)
 
 
 def choose_agent(settings: Settings, wanted: str | None, overrides: dict[str, Any]) -> Agent:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from gym.agents.base import Call, SettingsType
 from gym.agents.diagnosis import foreign, protocol_of
-from gym.agents.events import Fault, HungUp
+from gym.agents.events import Fault, HungUp, LineClosed
 from gym.agents.http import HttpConnection
 from gym.agents.transport.handshake import open_socket
 from gym.agents.transport.websocket import AgentSocket, Closed, Declined
@@ -26,6 +26,8 @@ class SocketConnection(HttpConnection[SettingsType]):
     open_ended = True
     speaks = "this protocol"
     """Its name in an error about frames that are no part of it."""
+    marks_last_answer = False
+    """Whether the end marker must come even for the answer after which the agent closes the socket."""
 
     def __init__(self, settings: SettingsType, call: Call) -> None:
         super().__init__(settings, call)
@@ -91,6 +93,8 @@ class SocketConnection(HttpConnection[SettingsType]):
                 self._received = True
                 self.receive(frame)
         except Closed as closed:
+            if self.marks_last_answer:
+                self.emit(LineClosed())
             self.closed(closed.why)
         finally:
             self._closed.set()

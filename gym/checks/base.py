@@ -2,22 +2,16 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Literal, Self, get_args
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self, get_args
 
 from pydantic import model_serializer
 from pydantic_core import to_json
 
+from gym.checks.evidence import Needs, Stance, weigh
 from gym.checks.scope import Result, Scope
 from gym.common.fields import Section
 from gym.results import Severity
-from gym.transcript import Transcript
-
-Stance = Literal["demands", "forbids", "neither"]
-"""A check that demands is met by one match, and one that forbids is broken by one. Any other looks at the whole."""
-
-Needs = Literal["words", "tools", "timing", "ending", "sound", "backend", "code"]
-"""What a check must be able to see. `backend` is there only just after the conversation; `code` is the user's own."""
 
 
 class Check(Section):
@@ -55,7 +49,7 @@ class Check(Section):
 
     @abstractmethod
     def test(self, scope: Scope) -> Result:
-        """What the turns show, taken as they are. `allow_for_gaps` then allows for what could not be seen."""
+        """What the turns show, taken as they are. `evidence.weigh` then allows for what could not be seen."""
 
     def as_strict_as(self, old: Self) -> bool:
         """Whether every conversation that meets this check meets `old` too. Any doubt is a no."""
@@ -66,18 +60,11 @@ class Check(Section):
         return f"check removed or reworded: {self}"
 
     def evaluate(self, scope: Scope) -> Result:
-        return self.allow_for_gaps(self.test(scope), scope)
+        return weigh(self, self.test(scope), scope)
 
-    def allow_for_gaps(self, result: Result, scope: Scope) -> Result:
-        """A match always counts. Any other result is unknown if the conversation did not show what the check needs."""
-        matched = (self.stance, result.outcome) in (("demands", "met"), ("forbids", "unmet"))
-        if matched:
-            return result
-        if reason := _why_not_shown(self.needs, scope.transcript):
-            return Result("unknown", reason)
-        if self.stance == "demands" and result.outcome == "unmet":
-            return replace(result, missing=True)
-        return result
+    def mistake(self) -> str | None:
+        """Why a suite that has this check is refused, such as that it could never fail."""
+        return None
 
     @property
     def value(self) -> Any:
@@ -100,14 +87,6 @@ class Check(Section):
         elif isinstance(value, float):
             value = f"{value:g}"
         return f"{self.key}: {value}"
-
-
-def _why_not_shown(needs: Needs, transcript: Transcript) -> str | None:
-    if needs == "tools" and not transcript.tools_visible:
-        return "This connection does not show the agent's tool calls."
-    if needs == "sound" and not transcript.sound_measured:
-        return "Only a voice call shows this."
-    return None
 
 
 class Limit(Check):

@@ -21,12 +21,15 @@ class _Latency(NamedTuple):
     turn: NumberedTurn
 
 
-def _latencies(scope: Scope) -> list[_Latency]:
-    return [
+def _latencies(scope: Scope, limit: float) -> list[_Latency]:
+    answered = [
         _Latency(turn.latency, turn.latency + (turn.lag or 0), (number, turn))
         for number, turn in scope.said
         if turn.latency is not None
     ]
+    # An answer that never came was too slow, if the gym waited past the limit for it.
+    given_up = [(line.waited, (number, line)) for number, line in scope.lines if line.waited]
+    return answered + [_Latency(waited, waited, line) for waited, line in given_up if waited > limit]
 
 
 class MaxLatency(Limit):
@@ -36,11 +39,12 @@ class MaxLatency(Limit):
     max_latency: Seconds = Field(description="Seconds until the agent's first words.")
 
     def test(self, scope: Scope) -> Result:
-        if not (latencies := _latencies(scope)):
+        if not (latencies := _latencies(scope, self.value)):
             return _NOTHING_TO_TIME
         slowest = max(latencies, key=lambda latency: latency.at_least)
         if slowest.at_least > self.max_latency:
-            return Result("unmet", f"The agent took {slowest.at_least:.2f} s to answer.", [slowest.turn])
+            more_than = "more than " if slowest.turn[1].waited else ""
+            return Result("unmet", f"The agent took {more_than}{slowest.at_least:.2f} s to answer.", [slowest.turn])
         if any(latency.at_most > self.max_latency for latency in latencies):
             return TOO_BUSY
         return Result("met", f"The slowest answer took {slowest.at_least:.2f} s.")
@@ -52,7 +56,7 @@ class _PercentileLimit(Limit):
     percent: ClassVar[int]
 
     def test(self, scope: Scope) -> Result:
-        if not (latencies := _latencies(scope)):
+        if not (latencies := _latencies(scope, self.value)):
             return _NOTHING_TO_TIME
         at_least = percentile([latency.at_least for latency in latencies], self.percent / 100)
         at_most = percentile([latency.at_most for latency in latencies], self.percent / 100)

@@ -1,9 +1,9 @@
 """What a check looks at, and what it finds."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gym.results import Outcome
-from gym.transcript import Transcript, Turn
+from gym.transcript import ToolCall, Transcript, Turn, Unread
 
 NumberedTurn = tuple[int, Turn]
 
@@ -16,17 +16,53 @@ class Scope:
     turns: list[NumberedTurn]
     reaches_end: bool
     """Whether the caller did nothing more after these turns."""
+    source: str | None = None
+    """The step whose answer this is; None for the whole conversation."""
+    named_tools: frozenset[str] = frozenset()
+    """The tools that the scenario itself names, which are therefore no misspelling of another."""
 
     @classmethod
-    def of(cls, transcript: Transcript, source: str | None) -> "Scope | None":
+    def of(
+        cls, transcript: Transcript, source: str | None, named_tools: frozenset[str] = frozenset()
+    ) -> "Scope | None":
         """The answer to the step `source`, or with None the whole conversation. None if the step never came."""
         if source is None:
-            return cls(transcript, transcript.numbered(), reaches_end=True)
+            return cls(transcript, transcript.numbered(), True, source, named_tools)
         answer = transcript.answer_to(source)
         if answer is None:
             return None
         last_line = next(turn for turn in reversed(transcript.turns) if turn.role == "caller")
-        return cls(transcript, answer, reaches_end=last_line.source == source)
+        return cls(transcript, answer, last_line.source == source, source, named_tools)
+
+    @property
+    def lines(self) -> list[NumberedTurn]:
+        """The caller's turns that these turns answer."""
+        lines = [(number, turn) for number, turn in self.transcript.numbered() if turn.role == "caller"]
+        return [(number, turn) for number, turn in lines if self.source in (None, turn.source)]
+
+    @property
+    def cut(self) -> bool:
+        """Whether the end of one of its answers was lost."""
+        return any(line.answer_end == "cut" for _, line in self.lines)
+
+    @property
+    def unread(self) -> list[Unread]:
+        return [unread for unread in self.transcript.unread if self.source in (None, unread.source)]
+
+    def holding_only(self, unread: Unread) -> "Scope":
+        """As if the agent had said this, or called tools of these names, and done nothing else."""
+        if unread.kind == "words":
+            return replace(self, turns=[(0, Turn(role="agent", text=unread.text))])
+        calls = [Turn(role="tool", text=name, tool=ToolCall(name=name)) for name in unread.text.split()]
+        return replace(self, turns=[(0, call) for call in calls])
+
+    def with_next_answer(self) -> "Scope | None":
+        """If a step's answer may have run on into the next one: both."""
+        if self.source is None or not (lines := self.lines) or lines[-1][1].answer_end != "ran_on":
+            return None
+        later = self.transcript.numbered()[lines[-1][0] :]
+        starts = [index for index, (_, turn) in enumerate(later) if turn.role == "caller"]
+        return replace(self, turns=later[: starts[1]] if len(starts) > 1 else later)
 
     @property
     def said(self) -> list[NumberedTurn]:

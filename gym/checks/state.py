@@ -2,7 +2,7 @@
 
 import re
 from typing import Any, Self
-from urllib.parse import quote, urljoin, urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import jmespath
 from pydantic import Field
@@ -12,7 +12,7 @@ from gym.checks.scope import Result, Scope
 from gym.common.fields import Data, JsonPath, Name, Section
 from gym.common.matching import includes
 from gym.common.redaction import public_url
-from gym.common.templates import UnknownPlaceholder, fill, fill_text
+from gym.common.templates import UnknownPlaceholder, fill, fill_text, fill_url
 from gym.common.text import as_json, excerpt
 from gym.common.user_code import describe
 
@@ -51,8 +51,9 @@ class StateCheck(OutsideCheck):
 
         url, wanted = self._filled(scope.transcript.id, surroundings)
         # The agent's headers may hold secrets, so they go to its own host only.
-        on_agents_host = urlsplit(url)[:2] == urlsplit(_resolve("/", surroundings))[:2]
-        headers = surroundings.agent_headers if on_agents_host else {}
+        values = _values(scope.transcript.id, surroundings)
+        on_agents_host = urlsplit(url)[:2] == urlsplit(_resolve("/", values, surroundings))[:2]
+        headers = {name: fill_text(text, values) for name, text in surroundings.agent_headers.items() if on_agents_host}
         try:
             async with (
                 aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(TIMEOUT)) as session,
@@ -72,10 +73,14 @@ class StateCheck(OutsideCheck):
 
     def _filled(self, conversation_id: str, surroundings: Surroundings) -> tuple[str, Any]:
         """The whole URL and the expected value, with their placeholders filled."""
-        values = {"conversation_id": conversation_id, "variables": surroundings.variables, "facts": surroundings.facts}
-        url = fill_text(self.state.url, values, lambda value: quote(value, safe=""))
-        return _resolve(url, surroundings), fill(self.state.equals, values)
+        values = _values(conversation_id, surroundings)
+        url = fill_url(self.state.url, values)
+        return _resolve(url, values, surroundings), fill(self.state.equals, values)
 
 
-def _resolve(url: str, surroundings: Surroundings) -> str:
-    return urljoin(re.sub("^ws", "http", surroundings.agent_url), url)
+def _values(conversation_id: str, surroundings: Surroundings) -> dict[str, Any]:
+    return {"conversation_id": conversation_id, "variables": surroundings.variables, "facts": surroundings.facts}
+
+
+def _resolve(url: str, values: dict[str, Any], surroundings: Surroundings) -> str:
+    return urljoin(re.sub("^ws", "http", fill_url(surroundings.agent_url, values)), url)

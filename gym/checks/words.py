@@ -1,5 +1,7 @@
 """Checks on what the agent said."""
 
+import math
+import re
 from abc import abstractmethod
 from typing import Self
 
@@ -11,6 +13,10 @@ from gym.checks.spoken import says
 from gym.common.fields import Count, Pattern, Text
 from gym.common.matching import matches
 from gym.common.text import fold, plural
+
+_SPACELESS = ((re.compile("[぀-ヿ㐀-鿿]"), 2), (re.compile("[฀-໿က-႟ក-៿]"), 4))
+"""The scripts that put no space between words, each with the characters that make a word on average."""
+_ASSERTION = re.compile(r"[$^]|\\[AbBZ]|\(\?<?[=!]")
 
 
 class _Search(Check):
@@ -36,6 +42,13 @@ class _Search(Check):
         for answer in scope.answers:
             if len(answer) > 1 and self.found_in(" ".join(turn.text for _, turn in answer)):
                 return answer
+        return self._find_in_unspoken(scope)
+
+    def _find_in_unspoken(self, scope: Scope) -> list[NumberedTurn]:
+        """Reasoning and control tags are no speech, so only a check that names such a tag sees them."""
+        names_tag = re.search("<.{0,4}(think|flush)", self.value.casefold())
+        if names_tag and any(self.found_in(unread.text) for unread in scope.unread if not unread.advice):
+            return scope.said[:1] or scope.lines[:1]
         return []
 
 
@@ -65,6 +78,11 @@ class _PatternSearch(_Search):
     def found_in(self, text: str) -> bool:
         return matches(text, self.value)
 
+    def mistake(self) -> str | None:
+        if not _ASSERTION.search(self.value) and re.fullmatch(self.value, ""):
+            return "matches every text, even an empty one. Look for a stray |, ? or *."
+        return None
+
 
 class Matches(_PatternSearch):
     stance = "demands"
@@ -87,8 +105,19 @@ class MaxWords(Limit):
     max_words: Count = Field(description="Words in any one turn.")
 
     def test(self, scope: Scope) -> Result:
-        too_long = [(number, turn) for number, turn in scope.said if len(turn.text.split()) > self.max_words]
+        too_long = [(number, turn) for number, turn in scope.said if count_words(turn.text) > self.max_words]
         if not too_long:
             return Result("met", "No turn was longer.")
         _, first = too_long[0]
-        return Result("unmet", f"The agent said {plural(len(first.text.split()), 'word')} in one turn.", too_long)
+        return Result("unmet", f"The agent said {plural(count_words(first.text), 'word')} in one turn.", too_long)
+
+
+def count_words(text: str) -> int:
+    if text.isascii():
+        return len(text.split())
+    count = 0
+    for script, characters_a_word in _SPACELESS:
+        text, characters = script.subn(" ", text)
+        count += math.ceil(characters / characters_a_word)
+    # The punctuation of those scripts now stands alone.
+    return count + sum(not count or any(map(str.isalnum, word)) for word in text.split())

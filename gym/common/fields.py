@@ -21,6 +21,8 @@ from gym.common.yaml_tree import KEEP_BACKSLASHES, QUOTE_IT, Plain
 
 defer_logfire()
 
+MAX_COUNT = 10_000
+
 _JSON_SCALAR = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?")
 _REST_OF_A_SENTENCE = re.compile(r"(, [a-z][^,]*)+[.?!] *(,|$)")
 _SCALAR_SCHEMA = WithJsonSchema({"type": ["string", "number", "boolean"]})
@@ -131,7 +133,7 @@ Tag = Annotated[Name, BeforeValidator(_tag)]
 JsonPath = Annotated[Name, AfterValidator(_json_path)]
 Data = Annotated[Any, BeforeValidator(json_data)]
 TextData = Annotated[Any, BeforeValidator(_typed_data)]
-Count = Annotated[int, Field(ge=1, le=10_000)]
+Count = Annotated[int, Field(ge=1, le=MAX_COUNT)]
 Seconds = Annotated[
     float,
     Field(ge=0, le=86_400, allow_inf_nan=False),

@@ -1,26 +1,53 @@
 """Comparing what a suite asks for with what an agent gave."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
-from gym.common.text import fold
+from gym.common.text import as_json, fold
+
+PATTERN_SECONDS = 0.5
 
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
 
 
 def includes(actual: Any, wanted: Any) -> bool:
-    """Equality in which a mapping may have more keys, and 17 equals "17" and "17.00"."""
+    """Equality in which a mapping may have more keys, 17 equals "17" and "17.00", and true equals "true"."""
     if isinstance(wanted, dict):
         return isinstance(actual, dict) and all(key in actual and includes(actual[key], wanted[key]) for key in wanted)
     if isinstance(wanted, list):
         return isinstance(actual, list) and len(actual) == len(wanted) and all(map(includes, actual, wanted))
     if isinstance(wanted, bool | None) or isinstance(actual, bool | None):
-        return actual is wanted
+        return fold(_spelt(actual)) == fold(_spelt(wanted))
     if isinstance(wanted, int | float) and isinstance(actual, str) and _DECIMAL.fullmatch(actual):
         return float(actual) == wanted
     return bool(actual == wanted) or fold(str(actual)) == fold(str(wanted))
 
 
+def _spelt(value: Any) -> str:
+    return value if isinstance(value, str) else as_json(value)
+
+
+class SlowPattern(Exception):
+    """A regular expression did not finish in time."""
+
+
 def matches(text: str, pattern: str) -> bool:
-    """Whether a suite's regular expression is found, ignoring case, spacing and typography."""
-    return any(re.search(pattern, reading, re.IGNORECASE) for reading in (text, fold(text)))
+    """Whether a suite's regular expression is found, ignoring case, spacing and typography. Raises SlowPattern."""
+    found = _search(text, pattern)
+    if found is None:
+        advice = "A repeat inside a repeat, as in (\\w+ ?)+, is the usual cause."
+        raise SlowPattern(f"The pattern took more than {PATTERN_SECONDS:g} s. {advice}")
+    return found
+
+
+@lru_cache(maxsize=256)
+def _search(text: str, pattern: str) -> bool | None:
+    """None if time ran out. That is remembered too, since a check is asked again with each event."""
+    import regex  # Python's own module has no time limit. This one is slow to import, and most suites need neither.
+
+    try:
+        readings = dict.fromkeys((text, fold(text)))
+        return any(regex.search(pattern, each, regex.IGNORECASE, timeout=PATTERN_SECONDS) for each in readings)
+    except TimeoutError:
+        return None

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Any
 
 from gym.common.redaction import scrub
@@ -17,6 +18,12 @@ def fold(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
     return " ".join(text.casefold().split())
+
+
+@lru_cache(maxsize=2048)
+def words_of(name: str) -> tuple[str, ...]:
+    """The words of a name in any style: `toolCalls`, `tool_calls`, `TOOL-CALLS`."""
+    return tuple(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name[:200]))
 
 
 def well_formed(text: str) -> str:

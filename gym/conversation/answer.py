@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from gym.common.holding import asks_to_hold
+from gym.transcript import Turn
 
 HOLD_SECONDS = 10
 WORDS_WAIT = 8
@@ -52,6 +53,9 @@ class Answer:
     """Set when it was taken to be over, at this pace, before its words were known."""
     left_at: float | None = None
     """When the caller went on."""
+    line: Turn | None = None
+    """The caller's turn that it answers. A greeting has none."""
+    taken_as_over: bool = False
 
     @property
     def left_too_soon(self) -> bool:

@@ -10,17 +10,21 @@ from gym.agents.events import (
     Fault,
     Heard,
     HungUp,
+    LineClosed,
     Noted,
     Said,
+    Skipped,
     Speaking,
     Spoke,
     ToolCalled,
     ToolReturned,
     TurnEnded,
 )
-from gym.common.text import as_json, well_formed
+from gym.common.holding import asks_to_hold
+from gym.common.text import as_json, fold, well_formed
 from gym.conversation.answer import Answer, Pace
-from gym.transcript import Ending, ToolCall, Transcript, Turn
+from gym.conversation.unspoken import SpeechFilter
+from gym.transcript import Ending, ToolCall, Transcript, Turn, Unread
 
 MAX_TURNS = 25_000
 MAX_ANSWER_CHARACTERS = 200_000
@@ -43,6 +47,12 @@ class TranscriptBuilder:
         self.retry_after: float | None = None
         self.last_event = "nothing"
         """What last came from the agent, in words, for the message of a timeout."""
+        self.slowest = 0.0
+        """The agent's longest silence before any of its words, unless it had asked the caller to hold."""
+        self.latest = 0.0
+        """The longest such silence inside an answer that had seemed to be over."""
+        self._left: list[Answer] = []
+        self._speech = SpeechFilter()
         self._open_turn: Turn | None = None
         self._open_tool_calls: dict[str, Turn] = {}
         self._utterances: dict[int, _Utterance] = {}
@@ -54,11 +64,15 @@ class TranscriptBuilder:
         """Add the caller's turn. `stalled` is how long the gym has been too busy to listen, in all, so far."""
         self.turns.append(turn)
         self.expect_answer(turn.end, stalled)
+        self.answer.line = turn
         self._timed = turn.action != "wait"
 
     def expect_answer(self, now: float, stalled: float = 0) -> None:
         """Leave the last answer behind, and start a new one."""
+        self._finish_speech()
+        self._speech = SpeechFilter()
         self.answer.left_at = now
+        self._left.append(self.answer)
         self._review(self.answer)
         self.answer = Answer(asked=now)
         self.last_event = "nothing"
@@ -73,15 +87,31 @@ class TranscriptBuilder:
     def take_answer_as_over(self, pace: Pace) -> None:
         """The caller goes on. If the answer's words are not known yet, that is a guess, to be checked once they are."""
         answer = self.answer
+        self._finish_speech()
+        answer.taken_as_over = True
         answer.guessed_over = pace if answer.unread and not answer.speaking else None
 
     def mark_interrupted(self) -> None:
         if self.turns and self.turns[-1].role == "agent":
             self.turns[-1].interrupted = True
 
-    def close(self) -> None:
-        """Keep the ending as it is, whatever the agent does from now on."""
+    def cut(self, answer: Answer) -> None:
+        """Note that the gym did not hear this answer to its end."""
+        if answer.line:
+            answer.line.answer_end = "cut"
+
+    def close(self, now: float = 0, stalled: float = 0) -> None:
+        """Keep the ending as it is, whatever the agent does from now on, and note an answer that it broke off."""
         self.over = True
+        answer, ended = self.answer, self.transcript.ended
+        was_due = answer.line and (self._timed or answer.begun) and not (answer.taken_as_over or answer.marked)
+        if not answer.line or not was_due or not (ended.cut_short or ended.traits.fault):
+            return
+        # For a persona, the time limit is a planned ending. A script's line must get its answer.
+        if ended.kind != "max_duration" or answer.line.source:
+            self.cut(answer)
+        if ended.kind in ("timed_out", "max_duration") and answer.first_words is None and not answer.overlapped:
+            answer.line.waited = round(max(0, now - answer.asked - (stalled - self._stalled_when_asked)), 3)
 
     def end(self, ending: Ending) -> None:
         """End the conversation. The first ending stands."""
@@ -109,6 +139,10 @@ class TranscriptBuilder:
                 self._tool_returned(event, now)
             case Noted():
                 self.transcript.metadata |= self._storable(event.metadata)
+            case Skipped():
+                self._keep_unread(Unread(text=event.text, kind=event.kind, advice=event.advice))
+            case LineClosed() if self.answer.text.strip() and not (self.answer.marked or self.over):
+                self.cut(self.answer)
             case TurnEnded():
                 self.answer.marked = True
                 self.answer.last_event = now
@@ -120,17 +154,27 @@ class TranscriptBuilder:
 
     def _said(self, said: Said, now: float, stalled: float) -> None:
         answer = self.answer
-        if len(answer.text) + len(said.text) > MAX_ANSWER_CHARACTERS:
+        if len(answer.text) + len(self._speech.held) + len(said.text) > MAX_ANSWER_CHARACTERS:
             detail = f"The agent's answer went past the limit of {MAX_ANSWER_CHARACTERS:,} characters."
             self.end(Ending(kind="unreadable", detail=detail))
             return
+        if said.text.strip():
+            self._note_silence(now)
         answer.replied = True
         answer.last_event = now
         self.last_event = "text"
-        text = said.text if said.delta else f" {said.text.strip()}".rstrip()
+        text = self._speech.feed(said.text if said.delta else f" {said.text.strip()}".rstrip())
+        if self._speech.took_back and self._open_turn:
+            self._speech.unspoken = self._open_turn.text + self._speech.unspoken
+            self._open_turn.text = answer.text = ""
+            answer.first_words = None
+        self._add_words(text, now, stalled)
+
+    def _add_words(self, text: str, now: float, stalled: float) -> None:
+        answer = self.answer
+        if not text.strip() and not (self._open_turn and self._open_turn.text):
+            return
         if self._open_turn is None:
-            if not text.strip():
-                return
             self._open_turn = Turn(role="agent", text="", start=now)
             self.turns.append(self._open_turn)
         if answer.first_words is None:
@@ -142,6 +186,41 @@ class TranscriptBuilder:
         answer.text += text
         answer.marked = False
         answer.spoke_after_tool = True
+
+    def _note_silence(self, now: float) -> None:
+        """The agent says or does something. Note how long it was silent, and whether the gym had given it up."""
+        answer = self.answer
+        if self._timed and not self.over:
+            silence = now - (answer.last_event or answer.asked)
+            if answer.taken_as_over:
+                self.latest = max(self.latest, silence)
+            elif silence > self.slowest and not answer.pending_tools and not asks_to_hold(answer.text):
+                self.slowest = silence
+        answer.taken_as_over = False
+
+    def _finish_speech(self) -> None:
+        """Add what the filter held back, and keep what it took out."""
+        was_marked = self.answer.marked
+        if held := self._speech.release():
+            self._add_words(held, self.answer.last_event or 0, self._stalled_when_asked)
+            self.answer.marked = was_marked
+        if self._speech.unspoken:
+            self._keep_unread(Unread(text=self._speech.unspoken))
+            self._speech.unspoken = ""
+
+    def _keep_unread(self, unread: Unread) -> None:
+        unread.text = well_formed(unread.text)
+        unread.source = self.answer.line.source if self.answer.line else None
+        # A last frame often repeats the whole answer.
+        repeats = unread.kind == "words" and unread.advice and fold(unread.text) in fold(self.answer.text)
+        if repeats or not unread.text:
+            return
+        self._size += len(unread.text)
+        kept = self.transcript.unread
+        if kept and (kept[-1].source, kept[-1].advice) == (unread.source, unread.advice):
+            kept[-1].text += f" {unread.text}"
+        else:
+            kept.append(unread)
 
     def _caller_finished(self, now: float) -> None:
         """A spoken line is over. Whatever the agent has said since it began was said over it."""
@@ -198,6 +277,7 @@ class TranscriptBuilder:
             self.over, self.transcript.ended = True, Ending(kind="gym_error", detail=detail)
 
     def _tool_called(self, event: ToolCalled, now: float) -> None:
+        self._note_silence(now)
         tool = ToolCall(name=well_formed(event.name), args=self._storable(event.args))
         self._open_tool_calls[event.id] = Turn(role="tool", text=tool.describe(), start=now, end=now, tool=tool)
         self.turns.append(self._open_tool_calls[event.id])
@@ -229,6 +309,14 @@ class TranscriptBuilder:
 
     def tidy(self) -> None:
         """Make the turns fit to store, and drop the agent's that never got any words."""
+        self._finish_speech()
+        self._doubt_splits()
         for turn in self.turns:
             turn.text = well_formed(turn.text).strip()
         self.turns[:] = [turn for turn in self.turns if turn.text or turn.role != "agent"]
+
+    def _doubt_splits(self) -> None:
+        """An agent that added to one answer late may have done so to any that the caller left sooner than that."""
+        for answer in self._left:
+            if answer.line and answer.left_at is not None and answer.left_at - (answer.last_event or 0) < self.latest:
+                answer.line.answer_end = answer.line.answer_end or "ran_on"

@@ -22,6 +22,7 @@ from gym.checks.scope import Scope
 from gym.common.user_code import describe
 from gym.conversation.answer import Pace, spoken_within
 from gym.conversation.builder import TranscriptBuilder
+from gym.conversation.listening import could_change, misses_something, quiet_needed
 from gym.conversation.stalls import StallWatch
 from gym.llm.base import ModelError
 from gym.suite.schema import Scenario, Step
@@ -114,15 +115,16 @@ class Conversation:
             if not isinstance(move, Move):
                 await self._end_as(move)
                 continue
-            # The agent may have hung up while the caller was thinking.
-            if not self._builder.over:
-                await self._make(move)
+            await self._make(move)
             if move.step.hang_up:
                 await self._end_as("caller_hung_up")
 
     async def _end_as(self, kind: Leave) -> None:
-        """The caller leaves, but first lets an agent hang up that a check expects to."""
-        await self._listen_for([check for check in self._scenario.checks if check.needs == "ending"], None)
+        """The caller leaves, but first lets the agent do what could still change a finding."""
+        scenario = self._scenario
+        await self._listen_for([check for check in scenario.checks if check.needs == "ending"], None)
+        if not self._answer_is_marked():
+            await self._listen_on(lambda: bool(scenario.criteria) or could_change(scenario.checks, self._scope(None)))
         self._builder.end(Ending(kind=kind))
 
     async def _connect(self) -> None:
@@ -154,6 +156,12 @@ class Conversation:
 
     async def _make(self, move: Move) -> None:
         step = move.step
+        may_run_on = self._builder.latest or not self._answer_is_marked()
+        if step.expect and step.interrupt is None and self._builder.answer.line and may_run_on:
+            # Late text of the last answer must not be taken for the answer to this step.
+            await self._listen_on(lambda: True)
+        if self._builder.over:
+            return  # The agent has hung up meanwhile, or while the caller was thinking.
         if step.wait is not None:
             await self._stay_silent(step.wait, move.source)
         elif step.say or step.audio or step.dtmf:
@@ -162,6 +170,7 @@ class Conversation:
             await self._send(step, move.source)
             await self._hear_answer()
         await self._listen_for(step.expect, move.source)
+        await self._listen_on(lambda: could_change(step.expect, self._scope(move.source)))
 
     async def _interrupt(self, seconds_in: float) -> None:
         """Cut the agent off, unless the caller has heard its whole answer by now."""
@@ -219,9 +228,9 @@ class Conversation:
                 break
             deadline = answer.times_out_at(pace)
             if now >= deadline:
-                raise self._unreadable_answer() or self._timed_out()
+                raise self._connection.why_broken() or self._unreadable_answer() or self._timed_out()
             await self._wait_for_event(min(deadline, leave_at or deadline) - now)
-        if fault := self._unreadable_answer():
+        if fault := self._connection.why_broken() or self._unreadable_answer():
             raise fault
 
     def _pace(self) -> Pace:
@@ -260,8 +269,7 @@ class Conversation:
         """Give what these checks still miss a bounded time to come, where the agent can go on unasked."""
 
         def nothing_missing() -> bool:
-            scope = Scope.of(self.transcript, source)
-            return scope is None or not any(check.evaluate(scope).missing for check in expected)
+            return not expected or not misses_something(expected, self._scope(source))
 
         about_to_cut_in = self._caller.interrupts_after() is not None
         if not self._connection.open_ended or about_to_cut_in or nothing_missing():
@@ -273,6 +281,36 @@ class Conversation:
             # More came, so hear it to its end.
             self._builder.restart_wait(self._now())
             await self._hear_answer()
+
+    async def _listen_on(self, matters: Callable[[], bool]) -> None:
+        """While late text `matters`, wait for a longer quiet than ends an answer, and hear out whatever comes."""
+        builder, answer = self._builder, self._builder.answer
+        about_to_cut_in = self._caller.interrupts_after() is not None
+        if self._by_voice or not self._connection.open_ended or about_to_cut_in:
+            return
+        began = self._now()
+        while not builder.over and answer.last_event is not None and matters():
+            marked, last_event = self._answer_is_marked(), answer.last_event
+            slowest = builder.latest if marked else max(builder.latest, builder.slowest)
+            quiet = quiet_needed(self._connection.settings.settle, marked, slowest)
+            deadline = min(last_event + quiet, began + max(quiet, self._turn_timeout))
+            waiting_since = self._now()
+            more_came = await self._wait_until(lambda: answer.last_event != last_event, deadline)  # noqa: B023
+            if not marked:
+                self.idle["settle"] += round((self._now() - waiting_since) * 1000)
+            if not more_came:
+                break
+            if not marked:
+                builder.restart_wait(self._now())
+                await self._hear_answer()
+        if fault := self._connection.why_broken():
+            raise fault
+
+    def _answer_is_marked(self) -> bool:
+        return self._connection.marks_turns or self._builder.answer.marked
+
+    def _scope(self, source: str | None) -> Scope | None:
+        return Scope.of(self.transcript, source)
 
     async def _wait_until(self, done: Callable[[], bool], deadline: float) -> bool:
         """Returns False if the deadline came first. The conversation's end counts as done."""
@@ -292,7 +330,7 @@ class Conversation:
 
     async def _leave(self) -> None:
         """Hang up, close and finish the transcript. Each step runs even if the one before it is cancelled."""
-        self._builder.close()
+        self._builder.close(self._now(), self._context.stalls.total())
         try:
             if self.transcript.ended.traits.gym_leaves:
                 await self._hang_up()
@@ -312,7 +350,7 @@ class Conversation:
 
     def _finish_transcript(self) -> None:
         self._mocks.close()
-        self.transcript.tools_visible = self._connection.sees_tools or self._mocks.served.agent_reports_tools
+        self.transcript.tools_visible = self._connection.sees_all_tools(self._mocks.served.agent_reports_tools)
         self.files = self._connection.finish(self.transcript)
         self._mocks.served.detach()
         self._builder.tidy()

@@ -1,15 +1,14 @@
 """What only a whole run shows, as notices."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from gym.checks.tools import ToolNotCalled
-from gym.common.errors import nearest
+from gym.common.text import excerpt
 from gym.results import Run
 from gym.store import RunFolder
-from gym.suite.schema import Scenario
 from gym.transcript import Transcript
 
+MOST_UNREAD = 3
 NOTABLE_WAIT = 3
 """Seconds, summed over the run. A wait is mentioned from this on, if it also took a quarter of the time."""
 
@@ -24,16 +23,20 @@ class Advice:
 
     def __init__(self) -> None:
         self._idle: Counter[str] = Counter()
-        self._tools_seen: set[str] = set()
+        self._unread: dict[str, str] = {}
+        """A notice for each piece of advice."""
 
     def note_waits(self, milliseconds: Counter[str]) -> None:
         self._idle.update(milliseconds)
 
     def note_tools(self, transcript: Transcript) -> None:
-        self._tools_seen.update(turn.tool.name for turn in transcript.turns if turn.tool)
+        for unread in transcript.unread:
+            if unread.advice and unread.kind == "words" and len(self._unread) < MOST_UNREAD:
+                shown = f'The agent also sent "{excerpt(unread.text, 80)}", which is not graded.'
+                self._unread.setdefault(unread.advice, f"{shown} {unread.advice}")
 
-    def notices(self, run: Run, scenarios: Sequence[Scenario]) -> list[str]:
-        return [*self._about_waits(run), *_about_crashes(run), *self._about_banned_tools(run, scenarios)]
+    def notices(self, run: Run, scenarios: object) -> list[str]:
+        return [*self._about_waits(run), *_about_crashes(run), *self._unread.values()]
 
     def _about_waits(self, run: Run) -> Iterator[str]:
         talk_time = sum(verdict.duration for verdict in run.conversations)
@@ -41,17 +44,6 @@ class Advice:
             if (seconds := milliseconds / 1000) >= max(NOTABLE_WAIT, talk_time / 4):
                 share = min(1, seconds / (talk_time or seconds))
                 yield f"Conversations spent {share:.0%} of their time waiting {_SHORTER_WAITS[kind]}."
-
-    def _about_banned_tools(self, run: Run, scenarios: Sequence[Scenario]) -> Iterator[str]:
-        """Warn of a `tool_not_called` that may pass only because the tool is never reported, or is misspelt."""
-        passed = {verdict.scenario for verdict in run.conversations if verdict.status == "passed"}
-        checks = (check for scenario in scenarios if scenario.id in passed for _, check in scenario.all_checks())
-        banned = {check.tool_not_called.name for check in checks if isinstance(check, ToolNotCalled)}
-        if banned and not self._tools_seen:
-            yield "The agent reported no tool call in this run, so tool_not_called holds only if it does report them."
-        for name in sorted(banned - self._tools_seen):
-            if hint := nearest(name, self._tools_seen, cutoff=0.9):
-                yield f"tool_not_called names '{name}', which this run never saw.{hint}"
 
 
 def _about_crashes(run: Run) -> Iterator[str]:

@@ -44,7 +44,7 @@ class LocalExecutor:
         async with AsyncExitStack() as stack:
             # The libraries that a protocol sets up, such as those for speech, read their own variables.
             with self._environment.exported():
-                await stack.enter_async_context(agent.connection.prepare(agent.settings, scenarios))
+                await stack.enter_async_context(agent.prepare(scenarios))
             yield
 
     def conversation(

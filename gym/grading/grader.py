@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from gym.checks.base import Check, OutsideCheck, Surroundings
+from gym.checks.evidence import could_still_have_come, weigh
 from gym.checks.scope import Result, Scope
 from gym.common.redaction import scrub
 from gym.common.text import excerpt
@@ -43,6 +44,7 @@ class Grader:
         self.scenario = scenario
         self.transcript = transcript
         self.usage = usage
+        self._named_tools = scenario.named_tools
         self._checks = [self._enter(check, source) for source, check in scenario.all_checks()]
         self._criteria = [unjudged(criterion, "Not judged.") for criterion in scenario.criteria]
         self._caller_slip: Finding | None = None
@@ -105,49 +107,41 @@ class Grader:
         )
 
     def _enter(self, check: Check, source: str | None) -> _CheckEntry:
-        scope = Scope.of(self.transcript, source)
+        scope = Scope.of(self.transcript, source, self._named_tools)
         if scope is None:
             result = Result("unmet", "The call ended before this step.", missing=True)
+            if could_still_have_come(self.transcript, None):
+                result = Result("unknown", f"{result.reason} The call was cut short.", missing=True)
         else:
             try:
                 result = check.evaluate(scope)
             except Exception as error:
                 result = _broken(error)
-        return _CheckEntry(check, source, scope, self._finding(check, source, scope, result))
+        return _CheckEntry(check, source, scope, _finding(check, source, result))
 
     async def _look(self, entry: _CheckEntry, check: OutsideCheck, scope: Scope, surroundings: Surroundings) -> None:
         try:
-            result = check.allow_for_gaps(await check.look(scope, surroundings), scope)
+            result = weigh(check, await check.look(scope, surroundings), scope)
         except Exception as error:
             result = _broken(error)
-        entry.finding = self._finding(check, entry.source, scope, result)
+        entry.finding = _finding(check, entry.source, result)
 
     async def _ask(self, judge: Judge, index: int, encoded: str) -> None:
         self._criteria[index] = await judge.rule(self.scenario.criteria[index], self.transcript, encoded, self.usage)
 
-    def _finding(self, check: Check, source: str | None, scope: Scope | None, result: Result) -> Finding:
-        outcome, reason = result.outcome, result.reason
-        if result.missing and self._could_still_have_come(scope):
-            outcome, reason = "unknown", f"{reason} The call was cut short."
-        return Finding(
-            kind="check",
-            text=f"{check} (after {source})" if source else str(check),
-            severity=check.severity,
-            outcome=outcome,
-            reason=reason,
-            evidence=[
-                Evidence(turn=number, quote=excerpt(turn.text, 300), role=turn.role)
-                for number, turn in result.shown_by[:MAX_QUOTES]
-            ],
-        )
 
-    def _could_still_have_come(self, scope: Scope | None) -> bool:
-        """Whether what a check misses may only be missing because the conversation broke off."""
-        ended = self.transcript.ended
-        if not (ended.cut_short or ended.traits.fault):
-            return False
-        # An answer that was complete before the break lacks it for good, unless the gym misheard.
-        return scope is None or scope.reaches_end or ended.kind == "gym_error"
+def _finding(check: Check, source: str | None, result: Result) -> Finding:
+    return Finding(
+        kind="check",
+        text=f"{check} (after {source})" if source else str(check),
+        severity=check.severity,
+        outcome=result.outcome,
+        reason=result.reason,
+        evidence=[
+            Evidence(turn=number, quote=excerpt(turn.text, 300), role=turn.role)
+            for number, turn in result.shown_by[:MAX_QUOTES]
+        ],
+    )
 
 
 def _broken(error: Exception) -> Result:

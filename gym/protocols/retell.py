@@ -13,7 +13,7 @@ from gym.agents.history import ChatHistory
 from gym.agents.sockets import LAST_WORDS, SocketConnection
 from gym.agents.transport.bodies import json_object
 from gym.agents.transport.sending import text_variables
-from gym.common.fields import Name, Seconds, YesNo
+from gym.common.fields import Name, Seconds
 from gym.protocols.chat.shapes import decoded, pick, pick_text
 
 PING_SECONDS = 2
@@ -24,19 +24,18 @@ class RetellSettings(AgentSettings):
     agent_id: Name = "gym"
     reminder_after: Seconds = 10
     """Seconds of a caller's silence before the agent is asked for a reminder."""
-    reports_tools: YesNo = False
 
 
 class Retell(SocketConnection[RetellSettings]):
     Settings = RetellSettings
     carries = frozenset({"interrupt"})
     read_aloud = True
+    marks_last_answer = True
     speaks = "Retell's protocol"
 
     def __init__(self, settings: RetellSettings, call: Call) -> None:
         super().__init__(settings, call)
         self.greets = "no" if settings.first == "caller" else "yes"
-        self.sees_tools = settings.reports_tools
         self._call_id = f"call_{call.id.replace('-', '')}"
         self._history = ChatHistory("agent")
         self._config: Any = None

@@ -9,6 +9,8 @@ from gym.common.errors import GymError, nearest
 Collection = Literal["personas", "judges"]
 SUFFIXES = (".yaml", ".yml", ".json")
 
+_NO_SUITES = ("gym.yaml", "suite.schema.json")
+_NO_SUITE_FOLDERS = ("judges", "conversations", "node_modules", "site-packages")
 _PACKAGE = Path(__file__).parent.parent
 
 
@@ -39,7 +41,21 @@ def find(collection: Collection, name: str, beside: Path = Path()) -> Path:
 
 
 def files_in(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob("*") if path.suffix in SUFFIXES and not path.name.startswith("."))
+    return sorted(path for path in folder.glob("*") if _is_data_file(path))
+
+
+def suites_below(folder: Path) -> list[Path]:
+    """The files that a folder of suites stands for, at any depth."""
+    found = [path for path in files_in(folder) if path.name not in _NO_SUITES]
+    for child in sorted(folder.glob("[!.]*/")):
+        is_a_run = (child / "run.json").exists()
+        if child.is_dir() and not child.is_symlink() and child.name not in _NO_SUITE_FOLDERS and not is_a_run:
+            found += suites_below(child)
+    return found
+
+
+def _is_data_file(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
 
 
 def _folders(collection: Collection, beside: Path) -> list[Path]:

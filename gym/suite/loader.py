@@ -1,7 +1,7 @@
 """From files to scenarios that are whole: defaults and packs applied, ids given, every problem reported at once."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,17 +11,18 @@ from gym.common.redaction import scrub
 from gym.common.text import digest, slug
 from gym.common.validation import validate
 from gym.common.yaml_tree import Document, Location, read_document
-from gym.suite import library
+from gym.suite import library, placeholders
 from gym.suite.context import Context, joined
 from gym.suite.foreign import livekit
 from gym.suite.foreign.cekura import reader as cekura
 from gym.suite.foreign.reading import Reading
-from gym.suite.schema import Pack, Scenario, SuiteFile
+from gym.suite.packs import PackFile, extend, find_pack, read_pack
+from gym.suite.schema import Scenario, SuiteFile
 
 PackFinder = Callable[[str, Path], Document]
 """Given a pack's name and the suite's folder, its document."""
 
-_NO_SUITES = ("gym.yaml", "suite.schema.json")
+_WHO_CALLS = frozenset({"messages", "intent", "background", "conditions"})
 
 
 @dataclass(frozen=True)
@@ -56,37 +57,35 @@ def load(sources: Sequence[str | Path]) -> Suite:
                 seen.add(path.resolve())
                 document = read_document(path)
                 document.name = name
+                if Path(source) in path.parents[1:] and not _looks_like_suite(document.data):
+                    suites.append(Suite(notices=[f"{name} is not a suite, and was left out."]))
+                    continue
                 suites.append(read_suite(document, path.parent))
         except GymError as error:
             problems += error.args
+    if not problems and not any(suite.scenarios for suite in suites):
+        problems.append(f"There is no suite in {', '.join(map(str, sources))}.")
     if problems:
         raise GymError(*problems)
     return _join(suites)
 
 
+def _looks_like_suite(data: Any) -> bool:
+    """For a file in a subfolder, where people also keep test data."""
+    if isinstance(data, dict):
+        return bool(cekura.recognises(data) or data.keys() & {"scenarios", "defaults", *_WHO_CALLS})
+    return isinstance(data, list) and any(isinstance(entry, dict) and entry.keys() & _WHO_CALLS for entry in data)
+
+
 def _files(source: str) -> list[tuple[Path, str]]:
     """The files that a source stands for, each with the name to show for it."""
     path = Path(source)
-    if path.is_dir() and (files := [file for file in library.files_in(path) if file.name not in _NO_SUITES]):
+    if path.is_dir() and (files := library.suites_below(path)):
         return [(file, str(file)) for file in files]
     if path.exists() and not path.is_dir():
         return [(path, source)]
     found = library.find("personas", source)
     return [(found, source if found.is_absolute() else str(found))]
-
-
-def find_pack(name: str, beside: Path) -> Document:
-    return read_document(library.find("judges", name, beside))
-
-
-def read_pack(document: Document) -> Pack:
-    data = {"criteria": document.data} if isinstance(document.data, list) else document.data
-    pack = validate(Pack, data or {}, document)
-    if pack and not pack.criteria and not pack.checks:
-        document.complain((), "a pack needs 'criteria' or 'checks'.")
-    document.raise_problems()
-    assert pack
-    return pack
 
 
 def read_suite(document: Document, folder: Path = Path(), packs: PackFinder = find_pack) -> Suite:
@@ -109,23 +108,51 @@ def _from_own(top: dict[str, Any], at: Location, document: Document, folder: Pat
     if settings := next((key for key in ("agent", "agents", "model") if key in top), None):
         document.complain((settings,), "belongs in gym.yaml or on the command line. A suite only says what to test.")
     own = {key: top[key] for key in top if key not in ("scenarios", "$schema", settings)}
-    header = validate(SuiteFile, own, document)
     if not isinstance(entries, list) or not entries:
         document.complain(at, "expected a list of scenarios, with '- ' before each.")
         entries = []
     named_packs = _packs(top.get("judges"), document, folder, packs)
-    # Where the defaults could not be read, what they would supply must not be reported as missing.
-    defaults_known = header is not None or "defaults" not in top
+    to_fill = placeholders.has_any(top)
+    header_varies = to_fill and placeholders.has_any({key: own[key] for key in own if key != "context"})
+    header = None if header_varies else validate(SuiteFile, own, document)
     placed: list[tuple[Scenario, Location]] = []
     for index, entry in enumerate(entries):
+        if to_fill:
+            values = placeholders.values_of(top.get("defaults"), entry)
+            entry = placeholders.filled(entry, values, document, (*at, index))
+            if header_varies:
+                header = validate(SuiteFile, placeholders.filled(_in_use(own, entry), values, document), document)
         if scenario := validate(Scenario, entry, document, (*at, index)):
             if header:
-                scenario = extend(_with_defaults(scenario, header.defaults), [header, *named_packs])
-                scenario = with_context(scenario, header.context, header.defaults.context, scenario.context)
-            if defaults_known and (problem := scenario.incomplete()):
+                scenario = _completed(scenario, header, named_packs, document)
+            # Where the defaults could not be read, what they would supply must not be reported as missing.
+            if (header or "defaults" not in top) and (problem := scenario.incomplete()):
                 document.complain((*at, index), problem)
+            for mistake in scenario.mistakes():
+                document.complain((*at, index), mistake)
             placed.append((scenario, (*at, index)))
     return assemble(header.name if header else None, placed, document)
+
+
+def _in_use(header: dict[str, Any], entry: Any) -> dict[str, Any]:
+    """The top of a suite without the defaults that this scenario replaces, whose placeholders need no value."""
+    defaults = header.get("defaults")
+    if not isinstance(defaults, dict) or not isinstance(entry, dict):
+        return header
+    replaced = entry.keys() & _WHO_CALLS
+    return header | {"defaults": {key: value for key, value in defaults.items() if key not in replaced}}
+
+
+def _completed(scenario: Scenario, header: SuiteFile, packs: list[PackFile], document: Document) -> Scenario:
+    """The scenario with what the top of its suite adds."""
+    scenario = extend(_with_defaults(scenario, header.defaults), [header])
+    for index, pack in enumerate(packs):
+        try:
+            scenario = extend(scenario, [pack.for_scenario(scenario)])
+        except GymError as error:
+            for problem in error.args:
+                document.complain(("judges", index), problem)
+    return with_context(scenario, header.context, header.defaults.context, scenario.context)
 
 
 def _from_foreign(reading: Reading) -> Suite:
@@ -147,26 +174,17 @@ def assemble(name: str | None, placed: list[tuple[Scenario, Location]], document
     return suite
 
 
-def extend(scenario: Scenario, packs: Iterable[Pack | Scenario]) -> Scenario:
-    """Add criteria and checks, without repeating any."""
-    criteria, checks = list(scenario.criteria), list(scenario.checks)
-    for pack in packs:
-        criteria += [criterion for criterion in pack.criteria if criterion not in criteria]
-        checks += [check for check in pack.checks if check not in checks]
-    return scenario.model_copy(update={"criteria": criteria, "checks": checks})
-
-
 def with_context(scenario: Scenario, *groups: list[Context]) -> Scenario:
     """The scenario with these as its context."""
     return scenario.model_copy(update={"context": joined(*groups)}) if any(groups) else scenario
 
 
-def _packs(names: Any, document: Document, folder: Path, find: PackFinder) -> list[Pack]:
+def _packs(names: Any, document: Document, folder: Path, find: PackFinder) -> list[PackFile]:
     packs = []
     for index, name in enumerate(names if isinstance(names, list) else [names]):
         if isinstance(name, str) and name not in ("", "null", "~"):
             try:
-                packs.append(read_pack(find(name, folder)))
+                packs.append(PackFile(find(name, folder)))
             except GymError as error:
                 for problem in error.args:
                     document.complain(("judges", index), problem)

@@ -1,6 +1,5 @@
 """What a suite file holds."""
 
-import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
@@ -8,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from gym.checks.base import Check
 from gym.checks.registry import CHECKS, AnyCheck, every_key
-from gym.checks.words import TextSearch
+from gym.checks.tools import ToolUse
 from gym.common.fields import Count, Data, Name, OneOrMore, Seconds, Section, Tag, Text, TextData, YesNo
 from gym.common.text import digest
 from gym.results import Severity
@@ -17,7 +16,6 @@ from gym.suite.mocks import ToolMocks
 from gym.suite.triggers import Trigger
 from gym.suite.voice import SoundFile, Voice
 
-_PLACEHOLDER = re.compile(r"\{\{ *(facts|variables)\.[^{}]*\}\}")
 _LONE_ITEM = BeforeValidator(lambda value: [value] if isinstance(value, dict | str) else value)
 Checks = Annotated[list[AnyCheck], _LONE_ITEM]
 
@@ -138,6 +136,12 @@ class Scenario(Section):
         yield from ((None, check) for check in self.checks)
 
     @property
+    def named_tools(self) -> frozenset[str]:
+        """The tools that its mocks and its checks name."""
+        checked = (check.value.name for _, check in self.all_checks() if isinstance(check.value, ToolUse))
+        return frozenset((*self.mocks, *checked))
+
+    @property
     def caller_needs_model(self) -> bool:
         improvises = any(step.improvise for _, step in self.steps())
         return self.intent is not None or improvises or any(condition.when for condition in self.conditions)
@@ -165,10 +169,11 @@ class Scenario(Section):
             return "has messages after 'hang_up', which could never be said."
         if self.conditions and self.messages and self.messages[-1].hang_up:
             return "hangs up in 'messages', so its 'conditions' could never fire."
-        for _, check in self.all_checks():
-            if isinstance(check, TextSearch) and (unfilled := _PLACEHOLDER.search(check.value)):
-                return f"has {unfilled[0]} in a text check, but only 'state' fills placeholders. Write the value."
         return None
+
+    def mistakes(self) -> list[str]:
+        """What is wrong with its checks. A stored run may hold such checks, so only a suite file is refused."""
+        return [f"has the check {check}, which {why}" for _, check in self.all_checks() if (why := check.mistake())]
 
 
 class Pack(Section):

@@ -5,24 +5,30 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from gym.common.errors import GymError, nearest
+from gym.common.fields import MAX_COUNT
+from gym.common.yaml_tree import Document
 from gym.options import Selection
 from gym.suite.context import Context
-from gym.suite.loader import Suite, extend, find_pack, read_pack, with_context
-from gym.suite.schema import Criterion, Pack, Scenario
+from gym.suite.loader import Suite, with_context
+from gym.suite.packs import PackFile, extend, find_pack
+from gym.suite.schema import Scenario
 
 
 def select(suite: Suite, selection: Selection) -> Suite:
     scenarios = _tagged(_named(suite.scenarios, selection.only), selection.tag)
     if not all(map(str.strip, selection.criterion)):
         raise GymError("--criterion is empty. Give it a yes/no question.")
-    packs = [read_pack(find_pack(name, Path())) for name in selection.judges]
+    packs = [PackFile(find_pack(name, Path())) for name in selection.judges]
     if selection.criterion:
-        packs.append(Pack(criteria=[Criterion(ask=question) for question in selection.criterion]))
+        packs.append(PackFile(Document("--criterion", list(selection.criterion))))
     if packs:
-        scenarios = [extend(scenario, packs) for scenario in scenarios]
+        scenarios = [extend(scenario, [pack.for_scenario(scenario) for pack in packs]) for scenario in scenarios]
     if files := [Context.from_file(Path(name)) for name in selection.context]:
         scenarios = [with_context(scenario, scenario.context, files) for scenario in scenarios]
     if limits := {key: value for key in ("repeat", "max_turns") if (value := getattr(selection, key, None))}:
+        for key, value in limits.items():
+            if value > MAX_COUNT:
+                raise GymError(f"--{key.replace('_', '-')} is {value:,}, and the limit is {MAX_COUNT:,}.")
         scenarios = [scenario.model_copy(update=limits) for scenario in scenarios]
     return replace(suite, scenarios=scenarios)
 

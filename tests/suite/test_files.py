@@ -141,7 +141,7 @@ def test_real_comments_are_comments(scenarios):
         ('- intent: a\n  checks: [matches: "\\d+"]\n', "use single quotes"),
         ("- messages:\n  - say: Hi\n  expect: [contains: a]\n", "belongs under 'messages'"),
         ("- intent: a\n  checks: [not_matches: /pin/i]\n", "slashes around it"),
-        ("- intent: a\n  checks: [not_contains: '{{facts.card}}']\n", "only 'state' fills"),
+        ("- intent: a\n  checks: [not_contains: '{{facts.card}}']\n", "has no value"),
         ("- intent: a\n  checks: [contains: [a, b]]\n", "each its own item"),
         ("- intent: a\n  mocks: {find: {status: sent}}\n", "[0].mocks.find.status: unknown key"),
         ("agent: http://localhost\nscenarios: [intent: a]\n", "1: agent: belongs in gym.yaml"),

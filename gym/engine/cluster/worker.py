@@ -167,7 +167,7 @@ class Worker:
         if not self._agents:
             self._cleanup.enter_context(self._stalls)
         agent = Agent(setup.protocol, connection_class(setup.protocol, setup.voice), setup.settings)
-        await self._cleanup.enter_async_context(agent.connection.prepare(agent.settings, setup.scenarios))
+        await self._cleanup.enter_async_context(agent.prepare(setup.scenarios))
         self._agents.append(agent)
 
     async def begin(self, request: ConversationRequest) -> Transcript:

@@ -29,8 +29,6 @@ class OpenAIChat(Webhook[ChatSettings]):
 
     def __init__(self, settings: ChatSettings, call: Call) -> None:
         super().__init__(settings, call)
-        # Tools that the server runs itself never show in this API.
-        self.sees_tools = False
         self._fragments: dict[Any, dict[str, str]] = {}
         """The tool calls that a stream has sent so far, by their index."""
 
@@ -61,10 +59,12 @@ class OpenAIChat(Webhook[ChatSettings]):
         return body
 
     def read_json(self, data: Any) -> Iterator[AgentEvent]:
+        self.settings.raise_error(data)
         shapes.raise_reported_error(data)
         if not isinstance(message := pick("choices[0].message", data), dict):
             yield from super().read_json(data)
             return
+        # Tools that the server runs itself never show in this API, so an empty list of calls shows nothing.
         yield Said(pick_text("content[].text || content || refusal", message) or "")
         yield from shapes.tool_events(message.get("tool_calls"))
 

@@ -9,8 +9,7 @@ import jmespath
 from pydantic import field_validator
 
 from gym.agents.base import AgentSettings, Call
-from gym.agents.diagnosis import protocol_of
-from gym.agents.events import AgentEvent, Fault, HungUp, Said, ToolCalled, ToolReturned
+from gym.agents.events import AgentEvent, Fault, HungUp, Said, Skipped, ToolCalled, ToolReturned
 from gym.agents.mocks.server import MOCK_URL_VARIABLE
 from gym.agents.transport.bodies import json_object
 from gym.agents.transport.sending import as_text
@@ -18,17 +17,15 @@ from gym.common.errors import GymError, nearest
 from gym.common.fields import Data, JsonPath
 from gym.common.templates import UnknownPlaceholder, fill, placeholders
 from gym.common.text import as_json, excerpt
+from gym.protocols.chat import labels, leftovers
 from gym.suite.schema import Scenario
 
 BARE = "@"
 """The JMESPath of a whole value. As `delta`, it says that the tokens come as bare text."""
 
 _PLACEHOLDERS = ("conversation_id", "message", "messages", "variables")
-_LIKELY_REPLY_KEYS = ("reply", "text", "content", "message", "answer", "response", "output", "token", "delta")
-_TOOL_KEY = re.compile(r"(used_?|called_?)?tool|function_?call", re.IGNORECASE)
 _MOCK_URL = f"variables.{MOCK_URL_VARIABLE}"
 _UNQUOTED_COMPARISON = re.compile(r'[=!]=\s*"?([A-Za-z_][\w.-]*)"?\s*($|[&|)\]])')
-_DEEPEST_TEXT = 8
 _call_ids = count()
 
 
@@ -39,8 +36,9 @@ class JsonSettings(AgentSettings):
     end_of_turn: JsonPath | None = None
     end_of_call: JsonPath | None = None
     tool_calls: JsonPath | None = None
+    error: JsonPath | None = None
 
-    @field_validator("reply", "delta", "end_of_turn", "end_of_call", "tool_calls")
+    @field_validator("reply", "delta", "end_of_turn", "end_of_call", "tool_calls", "error")
     @classmethod
     def _text_is_quoted(cls, path: str | None) -> str | None:
         if comparison := _UNQUOTED_COMPARISON.search(path or ""):
@@ -65,19 +63,41 @@ class JsonSettings(AgentSettings):
         """Whether the user has said where the agent's words are."""
         return bool(self.reply or self.delta)
 
-    @property
-    def hides_tools(self) -> bool:
-        """Whether tool calls are out of sight: the answer has the user's own shape, and no setting says where."""
-        return self.own_shape and not self.tool_calls
-
     def tools_in(self, data: Any) -> Any:
         return pick(self.tool_calls or "tool_calls", data)
 
-    def overlooks_tools(self, data: Any) -> bool:
-        """Whether `data` reports tool calls under a key that is not read, such as `toolCalls`."""
-        if self.tool_calls or not isinstance(data, dict):
-            return False
-        return any(value and key != "tool_calls" and _TOOL_KEY.match(str(key)) for key, value in data.items())
+    def without_tools(self, data: Any) -> Any:
+        """`data` without the part that holds its tool calls, whose results may look like a reply."""
+        tools = self.tools_in(data)
+        if not tools or not isinstance(data, dict):
+            return data
+        return None if tools is data else {key: value for key, value in data.items() if value is not tools}
+
+    def shows_tools(self, data: Any) -> bool:
+        """Whether `data` has a list of tool calls, even an empty one."""
+        return isinstance(self.tools_in(data), list)
+
+    def overlooked_tools(self, data: Any, name: str = "") -> Iterator[Skipped]:
+        """The names in `data`, if it tells of tool calls in a way that is not read, such as under `toolCalls`."""
+        if isinstance(data, dict) and "choices" in data:
+            return
+        rest = self.without_tools(data)
+        if not (self.tool_calls and self.tools_in(data)) and labels.mentions_tool_call(rest, name):
+            names = dict.fromkeys(text for _, text in labels.texts_in(rest) if len(text.split()) == 1)
+            yield Skipped(
+                " ".join(names), "Say where the calls are, with the agent's `tool_calls` in gym.yaml.", "tools"
+            )
+
+    def may_be_speech(self, data: Any, name: str = "") -> bool:
+        """False for a frame that calls itself reasoning or the like, unless a setting picks frames by their label."""
+        picks_by_label = "==" in f"{self.reply}{self.delta}"
+        return picks_by_label or not labels.is_not_speech(labels.label_words(data, name))
+
+    def raise_error(self, data: Any) -> None:
+        """Raise Fault if `data` is an error by the `error` setting."""
+        applies = not isinstance(data, str) or BARE in (self.error or "")
+        if applies and (found := pick(self.error, data)):
+            raise reported(data if found is True else found)
 
     def parse(self, piece: str) -> Any:
         """The JSON data in a frame or an event, else its text. A token such as `[1]` is text."""
@@ -183,15 +203,18 @@ def answer_events(data: Any, settings: JsonSettings) -> Iterator[AgentEvent]:
     text = pick_text(reply_path, data)
     tools = settings.tools_in(data)
     hangs_up = settings.ends_call(data)
-    if not text:
+    settings.raise_error(data)
+    if not text or pick("type", data) == "error":
         raise_reported_error(data)
     if text is None:
         reply_is_null = isinstance(data, dict) and reply_path in data and data[reply_path] is None
         may_be_wordless = reply_is_null or tools or hangs_up
-        if not may_be_wordless or seems_to_speak(data, tools):
-            raise no_reply(data)
+        if not may_be_wordless or leftovers.seems_to_speak(settings.without_tools(data)):
+            raise leftovers.no_reply(data)
     yield from tool_events(tools)
     yield Said(text or "")
+    yield from leftovers.beside_reply(data, reply_path)
+    yield from settings.overlooked_tools(data)
     if hangs_up:
         yield HungUp()
 
@@ -208,44 +231,3 @@ def reported(error: Any) -> Fault:
 def raise_reported_error(data: Any) -> None:
     if isinstance(data, dict) and (data.get("error") or data.get("type") == "error"):
         raise reported(data.get("error") or data)
-
-
-def seems_to_speak(data: Any, tools: Any = None) -> bool:
-    """Whether `data` has text where agents usually put a reply, apart from that in its `tools`."""
-    of_tools = {text for _, text in _text_paths(tools, "")}
-    texts = _text_paths(data, "")
-    return any(path.endswith(_LIKELY_REPLY_KEYS) and text.strip() and text not in of_tools for path, text in texts)
-
-
-def no_reply(data: Any, setting: str = "reply") -> Fault:
-    """The fault for JSON in which no reply was found. It shows what came, and the setting that would read it."""
-    if protocol := protocol_of(data):
-        return Fault("unreadable", f"No reply found in {excerpt(as_json(data), 120)}. Use --protocol {protocol}.")
-    path = _likeliest_reply_path(data)
-    advice = f"`{setting}` to the text's JMESPath" if path is None else f"`{setting}: {_as_setting(path)}`"
-    return Fault("unreadable", f"No reply found in {excerpt(as_json(data))}. In gym.yaml, set the agent's {advice}.")
-
-
-def _likeliest_reply_path(data: Any) -> str | None:
-    """The path of the longest text under a usual key for a reply, else of the longest text."""
-    ranked = sorted(_text_paths(data, ""), key=lambda found: (found[0].endswith(_LIKELY_REPLY_KEYS), len(found[1])))
-    return ranked[-1][0] if ranked else None
-
-
-def _as_setting(path: str) -> str:
-    """`path` as gym.yaml takes it. A list is read whole, and YAML needs quotes around what starts with no letter."""
-    path = re.sub(r"^\[\d+\]", "[]", path) or BARE
-    return path if path[0].isalpha() else f"'{path}'"
-
-
-def _text_paths(data: Any, path: str, depth: int = 0) -> Iterator[tuple[str, str]]:
-    """Each text in `data` with its JMESPath. Only the first few items of a list are searched."""
-    if isinstance(data, str):
-        yield path.lstrip("."), data
-    elif isinstance(data, list) and depth < _DEEPEST_TEXT:
-        for index, item in enumerate(data[:5]):
-            yield from _text_paths(item, f"{path}[{index}]", depth + 1)
-    elif isinstance(data, dict) and depth < _DEEPEST_TEXT:
-        for key, value in data.items():
-            step = key if str(key).isidentifier() else as_json(key)
-            yield from _text_paths(value, f"{path}.{step}", depth + 1)

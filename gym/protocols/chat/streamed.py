@@ -1,17 +1,23 @@
 """Making one answer out of a webhook's stream, whose events may be JSON, bare tokens or neither."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from gym.agents.events import AgentEvent, Said
+from gym.agents.events import AgentEvent, Fault, Said
+from gym.agents.transport.sending import as_text
 from gym.agents.transport.streams import BareTokens
-from gym.protocols.chat import shapes
+from gym.common.text import excerpt
+from gym.protocols.chat import leftovers, shapes
+from gym.protocols.chat.leftovers import Leftovers
+from gym.protocols.chat.messages import MessageBreaks
 from gym.protocols.chat.shapes import BARE, JsonSettings, pick
 
 # The names of server-sent events.
 _SPOKEN_EVENTS = ("", "message", "token", "delta", "chunk", "text", "content", "data", "answer", "reply", "response")
 _IDLE_EVENTS = ("ping", "heartbeat")
 _CLOSING_EVENTS = ("done", "end")
+_BARE_ERROR = re.compile(r"\[ERROR\]|Error: \S+ ")
 
 
 class StreamedAnswer:
@@ -20,36 +26,70 @@ class StreamedAnswer:
     def __init__(self, settings: JsonSettings, read_json: Callable[[Any], Iterable[AgentEvent]]) -> None:
         self.ended = False
         """Whether the last event that was read ends the answer."""
+        self.marked = False
+        """Whether the stream has said that the answer is whole."""
+        self.data: Any = None
+        """What the last event held."""
         self._settings = settings
         self._read_json = read_json
         self._tokens = BareTokens()
+        self._breaks = MessageBreaks()
+        self._leftovers = Leftovers(knows_errors=bool(settings.error))
         self._spoke = False
-        self._unread = ""
-        """The longest event that may hold words which were not found."""
+        self._promised_finish = False
+        """Whether OpenAI's chunks came with an empty `finish_reason`, which a last one then fills."""
 
     def read(self, name: str, text: str) -> list[AgentEvent]:
         """What the agent did in the event with this name and data. Raises Fault."""
-        if name == "error":
-            raise shapes.reported(text)
-        data = self._settings.parse(text)
-        self.ended = name in _CLOSING_EVENTS or self._settings.ends_turn(data)
+        if leftovers.names_an_error(name) or _BARE_ERROR.match(text):
+            raise shapes.reported(text or name)
+        data = self.data = self._settings.parse(text)
+        self._settings.raise_error(data)
+        self._note_ending(name, data)
         events = [] if isinstance(data, str) else list(self._read_json(data))
         if not events and not self.ended and self._may_be_token(name):
             events = self._read_token(text, is_json=not isinstance(data, str))
-        if self._spoke and name in _CLOSING_EVENTS:
-            # A closing event often repeats the whole text.
-            return [event for event in events if not isinstance(event, Said)]
+        # A closing event often repeats the whole text.
+        if (self._spoke and name in _CLOSING_EVENTS) or not self._settings.may_be_speech(data, name):
+            events = [event for event in events if not isinstance(event, Said)]
         if any(isinstance(event, Said) and event.text for event in events):
             self._spoke = True
-        understood = bool(events) or self.ended
-        if not self._spoke and len(text) > len(self._unread) and self._may_hide_words(name, data, understood):
-            self._unread = text
-        return events
+            self._leftovers.words_came()
+        elif name not in _IDLE_EVENTS:
+            rest = self._settings.without_tools(data)
+            understood = bool(events or self.ended or pick("choices", data))
+            if not understood or leftovers.seems_to_speak(rest) or leftovers.looks_like_error(rest):
+                self._leftovers.keep(data, name)
+            events += leftovers.in_another_shape(rest, name)
+        events += leftovers.beside_reply(data, self._settings.delta or self._settings.reply or "reply")
+        events += self._settings.overlooked_tools(data, name)
+        return self._breaks.apply(events, data, name)
 
-    def raise_if_unread(self) -> None:
-        """After the last event: if no words were found, but an event may hold some, name the setting to write."""
-        if self._unread and not self._spoke:
-            raise shapes.no_reply(self._settings.parse(self._unread), "delta")
+    def finish(self, marks_its_answers: bool) -> None:
+        """After the last event. `marks_its_answers` says that an earlier answer had an end marker. Raises Fault."""
+        if fault := self._leftovers.why_broken():
+            raise fault
+        if not self._spoke and (fault := self._leftovers.why_silent(streams=True)):
+            raise fault
+        if self.marked:
+            return
+        last = f"Last received: {excerpt(as_text(self.data or 'nothing'))}."
+        if marks_its_answers:
+            raise Fault("crashed", f"The agent's stream was cut off before its end marker. {last}")
+        # With no marker seen yet, the setting may be what is wrong.
+        if self._settings.end_of_turn:
+            raise Fault("unreadable", f"The agent's stream was cut off, or nothing matches `end_of_turn`. {last}")
+        if self._promised_finish:
+            raise Fault("unreadable", f"The agent's stream ended with no `finish_reason` and no [DONE]. {last}")
+
+    def _note_ending(self, name: str, data: Any) -> None:
+        self.ended = name in _CLOSING_EVENTS or self._settings.ends_turn(data)
+        choice = pick("choices[0]", data) if pick("choices", data) else None
+        reason = pick("finish_reason", choice)
+        if reason == "error":
+            raise shapes.reported(data)
+        self._promised_finish |= isinstance(choice, dict) and "finish_reason" in choice
+        self.marked |= self.ended or (bool(reason) and not self._settings.end_of_turn) or self._settings.ends_call(data)
 
     def _may_be_token(self, name: str) -> bool:
         if self._settings.delta:
@@ -66,8 +106,3 @@ class StreamedAnswer:
         if text.startswith('{"'):
             raise shapes.garbage(text)
         return []
-
-    def _may_hide_words(self, name: str, data: Any, understood: bool) -> bool:
-        if understood or pick("choices", data):
-            return shapes.seems_to_speak(data, self._settings.tools_in(data))
-        return name not in _IDLE_EVENTS

@@ -4,7 +4,10 @@ import json
 import re
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager
+from http import HTTPStatus
 from typing import Any, TypeVar
+
+import aiohttp
 
 from gym.agents.base import Call
 from gym.agents.events import AgentEvent, Fault, HungUp, Said, TurnEnded
@@ -34,7 +37,7 @@ class Webhook(HttpConnection[WebhookSettings]):
 
     def __init__(self, settings: WebhookSettings, call: Call) -> None:
         super().__init__(settings, call)
-        self.sees_tools = not settings.hides_tools
+        self._marks_its_answers = False
         self.greets = "yes" if self.agent_first else "no"
 
     @classmethod
@@ -67,6 +70,8 @@ class Webhook(HttpConnection[WebhookSettings]):
         """Make one request, and emit what its answer holds."""
         async with self.post(self.url(), json=self.body(text)) as response:
             form, chunks = await streams.open_answer(response)
+            if form == "text" and (response.status == HTTPStatus.ACCEPTED or _may_be_receipt(response)):
+                form = "document"
             match form:
                 case "events":
                     await self._read_stream(streams.read_events(chunks))
@@ -76,12 +81,13 @@ class Webhook(HttpConnection[WebhookSettings]):
                     async for chunk in chunks:
                         self._read_text(chunk)
                 case "document":
-                    await self._read_document("".join([chunk async for chunk in chunks]), response.content_type)
+                    document = "".join([chunk async for chunk in chunks])
+                    self._refuse_receipt(response, document)
+                    await self._read_document(document, response.content_type)
 
     def read_json(self, data: Any) -> Iterator[AgentEvent]:
         """Read a whole JSON answer."""
-        if self.settings.overlooks_tools(data):
-            self.sees_tools = False
+        self.sees_tools |= self.settings.shows_tools(data)
         return shapes.answer_events(data, self.settings)
 
     def read_chunk(self, data: Any) -> Iterator[AgentEvent]:
@@ -104,8 +110,18 @@ class Webhook(HttpConnection[WebhookSettings]):
     def _read_text(self, text: str) -> None:
         if _CONTROL.search(text):
             raise shapes.garbage(text)
-        self.sees_tools = False
         self.emit(Said(text, delta=True))
+
+    def _refuse_receipt(self, response: aiohttp.ClientResponse, document: str) -> None:
+        """Raise Fault if the agent only says that it got the line. A framework's bare 200 has the body "OK"."""
+        if response.status == HTTPStatus.ACCEPTED:
+            is_receipt = not pick_text(self.settings.reply or "reply", json_object(document))
+        else:
+            is_receipt = document.strip() == response.reason and not self.call.agent_has_spoken
+        if is_receipt:
+            shown = excerpt(f"HTTP {response.status} {document}", 80)
+            cause = "It must answer in the response, since the gym cannot see a reply that is sent elsewhere."
+            raise Fault("unreadable", f"The agent only acknowledged the line ({shown}). {cause}")
 
     async def _read_document(self, text: str, content_type: str) -> None:
         """Read an answer that came whole. Its content counts for more than its label, which is often wrong."""
@@ -141,15 +157,19 @@ class Webhook(HttpConnection[WebhookSettings]):
         self._read_text(text)
 
     async def _read_stream(self, stream: streams.Events) -> None:
-        # A stream is not expected to report tools; one that does has shown that it can.
-        self.sees_tools = bool(self.settings.tool_calls)
         answer = StreamedAnswer(self.settings, self.read_chunk)
         async for name, text in stream:
             self._emit_all(answer.read(name, text))
+            self.sees_tools |= self.settings.shows_tools(answer.data)
             if answer.ended:
                 break
         self._emit_all(self.end_of_stream())
-        answer.raise_if_unread()
+        answer.finish(self._marks_its_answers)
+        self._marks_its_answers = answer.marked
+
+
+def _may_be_receipt(response: aiohttp.ClientResponse) -> bool:
+    return response.content_length == len(response.reason or "")
 
 
 def _is_json_lines(text: str) -> bool:

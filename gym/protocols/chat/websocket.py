@@ -1,19 +1,21 @@
 """JSON chat over one websocket per conversation: Cekura's frames, or those that gym.yaml describes."""
 
 import string
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 from urllib.parse import quote
 
 from gym.agents.base import Call
 from gym.agents.diagnosis import protocol_of
-from gym.agents.events import Fault, HungUp, Noted, Said, ToolCalled, ToolReturned, TurnEnded
+from gym.agents.events import AgentEvent, Fault, HungUp, Noted, Said, ToolCalled, ToolReturned, TurnEnded
 from gym.agents.sockets import SocketConnection
 from gym.agents.transport.sending import text_variables, variables_header
 from gym.common.fields import Name
-from gym.common.text import as_json, excerpt
-from gym.protocols.chat import shapes
+from gym.common.text import excerpt
+from gym.protocols.chat import leftovers, shapes
+from gym.protocols.chat.leftovers import Leftovers
+from gym.protocols.chat.messages import MessageBreaks
 from gym.protocols.chat.shapes import BARE, JsonSettings, decoded, pick, pick_text
 from gym.suite.schema import Scenario
 
@@ -32,14 +34,11 @@ class Websocket(SocketConnection[WebsocketSettings]):
 
     def __init__(self, settings: WebsocketSettings, call: Call) -> None:
         super().__init__(settings, call)
-        self.marks_turns = settings.end_of_turn is not None
-        self.sees_tools = not settings.hides_tools
+        self.marks_turns = self.marks_last_answer = settings.end_of_turn is not None
         self._streamed = False
         """Whether the message in progress has come in pieces."""
-        self._unread: Any = None
-        """Of this turn's frames in which no words were found, the likeliest to hold the reply."""
-        self._unread_pieces = 0
-        """How many of those frames seem to hold words. Several suggest a stream."""
+        self._breaks = MessageBreaks()
+        self._leftovers = Leftovers(knows_errors=bool(settings.error))
 
     @classmethod
     @asynccontextmanager
@@ -62,8 +61,8 @@ class Websocket(SocketConnection[WebsocketSettings]):
 
     async def say(self, text: str) -> None:
         self._streamed = False
-        self._unread = None
-        self._unread_pieces = 0
+        self._breaks = MessageBreaks()
+        self._leftovers = Leftovers(knows_errors=bool(self.settings.error))
         self._stray = None
         await self.send(self.settings.request_for(self.call, text, {"content": text}))
 
@@ -73,16 +72,17 @@ class Websocket(SocketConnection[WebsocketSettings]):
         await self.linger(LINGER)
 
     def why_silent(self) -> Fault | None:
-        if self._unread is None:
-            return super().why_silent()
-        setting = "delta" if self.settings.delta or self._unread_pieces > 1 else "reply"
-        return shapes.no_reply(self._unread, setting)
+        return self._leftovers.why_silent(streams=bool(self.settings.delta)) or super().why_silent()
+
+    def why_broken(self) -> Fault | None:
+        return self._leftovers.why_broken()
 
     def receive(self, frame: str | bytes) -> None:
         if isinstance(frame, bytes):
             self.not_understood(frame)
             return
         data = self.settings.parse(frame)
+        self.settings.raise_error(data)
         ends_turn = self.settings.ends_turn(data)
         hangs_up = self.settings.ends_call(data, "type == 'end_call'")
         if not isinstance(data, str):
@@ -100,19 +100,18 @@ class Websocket(SocketConnection[WebsocketSettings]):
         if frame.startswith("Error:"):
             raise shapes.reported(frame)
         if self.settings.delta == BARE:
-            self.emit(Said(frame, delta=True))
+            self._pass_on([Said(frame, delta=True)], frame)
         elif frame.lstrip().startswith('{"'):
             raise Fault("unreadable", f"The agent sent a frame that is not valid JSON: {excerpt(frame)}")
         elif self.settings.own_shape and self.settings.reply != BARE:
-            self._keep_unread(frame)
+            self._leftovers.keep(frame)
         else:
-            self.sees_tools = False
-            self.emit(Said(frame))
+            self._pass_on([Said(frame)], frame)
 
     def _read_json(self, data: Any, is_marker: bool) -> None:
         """Read a JSON frame. `is_marker` says that it ends the turn or the conversation, and so needs no words."""
         if protocol_of(data) and not self.settings.own_shape:
-            raise shapes.no_reply(data)
+            raise leftovers.no_reply(data)
         fields = dict(data) if isinstance(data, dict) else {}
         metadata = fields.pop("metadata", None)
         if isinstance(metadata, dict):
@@ -127,38 +126,46 @@ class Websocket(SocketConnection[WebsocketSettings]):
                 pass  # A chat room's echo of the caller's line.
             case _:
                 only_metadata = bool(metadata) and not fields
-                self._read_message(data, fields, may_be_wordless=is_marker or only_metadata)
+                self._read_message(data, may_be_wordless=is_marker or only_metadata)
 
-    def _read_message(self, data: Any, fields: dict[str, Any], may_be_wordless: bool) -> None:
-        """Read the tool calls and words of a frame. `fields` are its own, without the metadata."""
-        if self.settings.overlooks_tools(data):
-            self.sees_tools = False
-        tools = self.settings.tools_in(data)
-        for event in shapes.tool_events(tools):
-            self.emit(event)
-        if self._read_words(data):
-            return
-        has_other_purpose = may_be_wordless or tools
-        if not has_other_purpose or shapes.seems_to_speak(fields, tools):
-            self._keep_unread(data)
+    def _read_message(self, data: Any, may_be_wordless: bool) -> None:
+        """Read the tool calls and words of a frame."""
+        settings = self.settings
+        self.sees_tools |= settings.shows_tools(data)
+        tools = settings.tools_in(data)
+        words = self._words_in(data) if settings.may_be_speech(data) else None
+        events = [*shapes.tool_events(tools), *(words or ())]
+        if words is None:
+            rest = settings.without_tools(data)
+            has_other_purpose = may_be_wordless or tools
+            if not has_other_purpose or leftovers.seems_to_speak(rest) or leftovers.looks_like_error(rest):
+                self._leftovers.keep(data)
+            events += leftovers.in_another_shape(rest)
+        events += leftovers.beside_reply(data, settings.reply or "content")
+        events += settings.overlooked_tools(data)
+        self._pass_on(events, data)
 
-    def _read_words(self, data: Any) -> bool:
-        """Emit a frame's words. Returns whether it has a place for words, even an empty one."""
+    def _words_in(self, data: Any) -> list[Said] | None:
+        """A frame's words. None if it has no place for words, not even an empty one."""
         piece = pick_text(self.settings.delta, data)
         whole = pick_text(self.settings.reply if self.settings.own_shape else "content", data)
         if pick("type", data) == "error" or not (piece or whole):
             self._raise_reported_error(data)
-        # With no words, a frame of some `type`, such as "typing", must not start the wait that ends the answer.
-        is_empty_reply = whole == "" and not pick("type || metadata", data)
         if piece:
             self._streamed = True
-            self.emit(Said(piece, delta=True))
-        elif whole or is_empty_reply:
+            return [Said(piece, delta=True)]
+        # With no words, a frame of some `type`, such as "typing", must not start the wait that ends the answer.
+        if whole or (whole == "" and not pick("type || metadata", data)):
             # Some agents repeat the whole text after streaming it.
-            if not self._streamed:
-                self.emit(Said(whole or ""))
-            self._streamed = False
-        return piece is not None or whole is not None
+            repeats, self._streamed = self._streamed, False
+            return [] if repeats else [Said(whole or "")]
+        return None if piece is None and whole is None else []
+
+    def _pass_on(self, events: Iterable[AgentEvent], data: Any) -> None:
+        for event in self._breaks.apply(events, data):
+            if isinstance(event, Said) and event.text:
+                self._leftovers.words_came()
+            self.emit(event)
 
     def _raise_reported_error(self, data: Any) -> None:
         """Raise the error that a frame reports, if any. One before any words may mean that our frames are wrong."""
@@ -168,10 +175,3 @@ class Websocket(SocketConnection[WebsocketSettings]):
             if self.settings.request or self.call.agent_has_spoken:
                 raise
             raise Fault("crashed", f"{fault} (If it expects other JSON, set `request` in gym.yaml.)") from None
-
-    def _keep_unread(self, data: Any) -> None:
-        """Note a frame in which no words were found. The longest is kept, as the likeliest to be the reply."""
-        if shapes.seems_to_speak(data):
-            self._unread_pieces += 1
-        if self._unread is None or len(as_json(data)) > len(as_json(self._unread)):
-            self._unread = data

@@ -20,6 +20,7 @@ from gym.agents.transport.bodies import json_object, read_text, text_chunks
 from gym.agents.transport.streams import is_stream, read_events
 from gym.common.fields import JsonPath, Name
 from gym.protocols.chat import shapes
+from gym.protocols.chat.messages import MessageBreaks
 from gym.protocols.layercode.wire import serialise, signature
 
 END_WAIT = 2
@@ -70,7 +71,7 @@ class Layercode(HttpConnection[LayercodeSettings]):
         super().__init__(settings, call)
         # Not the scenario's `first`: a backend may need session.start, whoever is meant to speak first.
         self.greets = "no" if settings.first == "caller" else "yes"
-        self.sees_tools = bool(settings.tool_calls)
+        self._marks_its_answers = False
         self._session_id = str(uuid.uuid4())
         self._started = time.time()
         self._turn_id = ""
@@ -143,11 +144,13 @@ class Layercode(HttpConnection[LayercodeSettings]):
         """Read one answer. Returns whether the agent hung up."""
         last_known: Any = None
         first_unknown: Any = None
+        breaks = MessageBreaks()
         async for _, text in read_events(text_chunks(response)):
             event = json_object(text)
             match shapes.pick("type", event):
                 case "response.tts":
-                    self.emit(Said(shapes.pick_text("content", event) or "", delta=True))
+                    for said in breaks.apply([Said(shapes.pick_text("content", event) or "", delta=True)], None):
+                        self.emit(said)
                 case "response.data":
                     self._take_data(event.get("content"))
                 case "response.error":
@@ -157,11 +160,15 @@ class Layercode(HttpConnection[LayercodeSettings]):
                     return True
                 case "response.end":
                     first_unknown = None
+                    self._marks_its_answers = True
                     break
                 case _:
                     first_unknown = first_unknown or event or text
                     continue
             last_known = event
+        else:
+            if self._marks_its_answers:
+                raise Fault("crashed", "The agent's stream was cut off before its response.end.")
         if last_known is None and first_unknown:
             raise foreign(first_unknown, _EXPECTED)
         # Some backends report an exception as a last data event.

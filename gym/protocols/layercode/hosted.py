@@ -50,7 +50,6 @@ class LayercodeHosted(SocketConnection[HostedSettings]):
 
     def __init__(self, settings: HostedSettings, call: Call) -> None:
         super().__init__(settings, call)
-        self.sees_tools = bool(settings.tool_calls)
         self._data = DataLog(settings)
         self._unsent_data = list(client_data(call))
         self.config: Any = None

@@ -38,6 +38,7 @@ class LiveKitAgent(Connection[LiveKitAgentSettings]):
 
     greets = "yes"
     open_ended = True
+    sees_tools = True
 
     def __init__(self, settings: LiveKitAgentSettings, call: Call) -> None:
         super().__init__(settings, call)

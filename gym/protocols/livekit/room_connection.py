@@ -41,7 +41,6 @@ class RoomConnection(Connection[Settings]):
     schemes = ("wss", "ws")
     greets: Literal["yes", "no", "maybe"] = "maybe"
     open_ended = True
-    sees_tools = False
 
     def __init__(self, settings: Settings, call: Call) -> None:
         super().__init__(settings, call)

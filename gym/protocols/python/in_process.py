@@ -17,7 +17,6 @@ from gym.common.errors import GymError
 from gym.common.text import excerpt
 from gym.protocols.chat.shapes import JsonSettings, answer_events
 from gym.suite.schema import Scenario
-from gym.transcript import Transcript
 
 
 def load_target(settings: AgentSettings) -> Any:
@@ -62,11 +61,15 @@ class InProcess(Connection[JsonSettings]):
     def __init__(self, settings: JsonSettings, call: Call) -> None:
         super().__init__(settings, call)
         self.greets = "yes" if self.agent_first else "no"
-        self.sees_tools = not settings.hides_tools
         self._target = load_target(settings)
+        self.sees_tools = _is_pydantic_agent(self._target)
         self._variables = copy.deepcopy(call.scenario.variables)
         self._history: list[Any] = []
         self._mocks = ServedMocks(call.scenario, call.emit)
+
+    def sees_all_tools(self, reported_one: bool) -> bool:
+        # The calls of mocked tools are emitted here too, and seeing them says nothing of the others.
+        return super().sees_all_tools(reported_one=False)
 
     @classmethod
     @asynccontextmanager
@@ -87,12 +90,6 @@ class InProcess(Connection[JsonSettings]):
     async def say(self, text: str) -> None:
         self.spawn(self._answer(text))
 
-    def finish(self, transcript: Transcript) -> dict[str, bytes]:
-        if not _is_pydantic_agent(self._target):
-            # Seeing the calls of mocked tools says nothing of the others.
-            transcript.tools_visible = self.sees_tools or self._mocks.agent_reports_tools
-        return {}
-
     async def _answer(self, text: str) -> None:
         try:
             if _is_pydantic_agent(self._target):
@@ -111,14 +108,13 @@ class InProcess(Connection[JsonSettings]):
             raise fault_of(error) from error
         for event in self._read(answer):
             self._mocks.report(event)
+        self.sees_tools |= self._mocks.agent_reports_tools
 
     def _read(self, answer: Any) -> Iterator[AgentEvent]:
         if isinstance(answer, dict):
-            if self.settings.overlooks_tools(answer):
-                self.sees_tools = False
+            self.sees_tools |= self.settings.shows_tools(answer)
             yield from answer_events(answer, self.settings)
         elif isinstance(answer, str | None):
-            self.sees_tools = False
             yield Said(answer or "")
         else:
             raise Fault("unreadable", f'The agent returned a {type(answer).__name__}, not text or {{"reply": text}}.')

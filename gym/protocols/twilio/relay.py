@@ -19,7 +19,7 @@ _MILLISECONDS_PER_CHARACTER = 65
 class TwilioRelay(TwilioCall):
     carries = frozenset({"dtmf", "interrupt"})
     read_aloud = True
-    sees_tools = False
+    marks_last_answer = True
     speaks = "ConversationRelay"
 
     def __init__(self, settings: TwilioSettings, call: Call) -> None:

@@ -12,8 +12,6 @@ _SEGMENT_CHARACTERS = 160
 
 
 class TwilioSms(TwilioWebhook):
-    sees_tools = False
-
     def __init__(self, settings: TwilioSettings, call: Call) -> None:
         super().__init__(settings, call)
         self._unanswered = False

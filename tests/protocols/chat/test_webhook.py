@@ -115,13 +115,23 @@ def test_a_closing_event_may_report_tools_and_hang_up(project, servers):
 @pytest.mark.parametrize(
     ("answer", "settings", "visible"),
     [
-        (lambda: {"reply": "Hi"}, {}, True),
+        (lambda: {"reply": "Hi"}, {}, False),
+        (lambda: {"reply": "Hi"}, {"reports_tools": True}, True),
+        (lambda: {"reply": "Hi", "tool_calls": []}, {}, True),
+        (lambda: {"reply": "Hi", "tool_calls": None}, {}, False),
+        (lambda: {"reply": "Hi", "data": {"tool_calls": [{"name": "refund"}]}}, {}, False),
+        (lambda: {"reply": "Hi", "steps": [{"tool": "refund"}]}, {"reports_tools": True}, False),
+        (lambda: {"reply": "Hi", "steps": [{"tool": "track"}]}, {"reports_tools": True}, True),
+        (lambda: {"reply": "Hi", "tool_calls": [], "toolCalls": [{"name": "refund"}]}, {}, False),
+        (lambda: sse("Hi", '{"tool_calls": []}'), {}, True),
+        (lambda: {"choices": [{"message": {"content": "Hi", "tool_calls": []}}]}, {"protocol": "openai"}, False),
         (lambda: {"reply": "Hi", "toolCalls": [{"name": "refund"}]}, {}, False),
         (lambda: web.Response(text="Hi"), {}, False),
         (lambda: sse("Hi"), {}, False),
         (lambda: sse("Hi", '{"tool_calls": [{"name": "track"}]}'), {}, True),
         (lambda: {"text": "Hi"}, {"reply": "text"}, False),
-        (lambda: {"text": "Hi"}, {"reply": "text", "tool_calls": "calls"}, True),
+        (lambda: {"text": "Hi"}, {"reply": "text", "tool_calls": "calls"}, False),
+        (lambda: {"text": "Hi", "calls": []}, {"reply": "text", "tool_calls": "calls"}, True),
         (lambda: {"choices": [{"message": {"content": "Hi"}}]}, {"protocol": "openai"}, False),
     ],
 )
@@ -149,7 +159,8 @@ def test_a_custom_api_is_reached_by_settings_and_text_stays_data(project, server
     request = {"q": "Caller: {{message}}", "who": "{{variables.user}}", "n": 1}
     line = 'Say "hi", {{conversation_id}}\\'
     run = project.run(
-        [{"messages": [line], "variables": {"user": 5}}], {"url": url, "request": request, "reply": "data.answer"}
+        [{"messages": [line.replace("{{", "\\{{")], "variables": {"user": 5}}],
+        {"url": url, "request": request, "reply": "data.answer"},
     )
     assert bodies == [{"q": f"Caller: {line}", "who": 5, "n": 1}]
     assert dialogue(run)[1] == ("agent", "Fine")

@@ -143,14 +143,16 @@ def test_only_the_agents_words_are_its_answer(project, agent, frames, settings, 
 @pytest.mark.parametrize(
     ("frame", "settings", "status"),
     [
-        (says("Hi"), {}, "passed"),
+        (says("Hi"), {}, "inconclusive"),
+        (says("Hi"), {"reports_tools": True}, "passed"),
+        (says("Hi", tool_calls=[]), {}, "passed"),
         (says("Hi", tool_calls=[{"name": "track"}]), {}, "failed"),
         (says("Hi", toolCalls=[{"name": "track"}]), {}, "inconclusive"),
         ("Hi", {}, "inconclusive"),
         ({"t": "Hi"}, {"reply": "t"}, "inconclusive"),
     ],
 )
-def test_only_the_standard_frames_show_that_no_tool_was_called(project, agent, frame, settings, status):
+def test_that_no_tool_was_called_must_be_shown(project, agent, frame, settings, status):
     suite = script("Hi", checks=[{"tool_not_called": "track"}])
     assert project.run(suite, agent([frame], **settings)).status == status
 
@@ -167,7 +169,7 @@ def test_only_the_standard_frames_show_that_no_tool_was_called(project, agent, f
         ([lambda socket: socket.close(1001)], "inconclusive", "busy", "1001"),
         ([lambda socket: socket.close(1013)], "inconclusive", "busy", "1013"),
         ([lambda socket: socket.close(4500)], "failed", "crashed", "4500"),
-        ([lambda socket: socket.close(None)], "passed", "agent_hung_up", ""),
+        ([lambda socket: socket.close(None)], "failed", "agent_hung_up", "before messages[2]"),
         ([CALL, RESULT, DONE], "passed", "caller_hung_up", ""),
         ([{"answer": "Hello there", **DONE}], "inconclusive", "unreadable", "`reply: answer`"),
         ([b"\x00\x01", DONE], "inconclusive", "unreadable", "binary"),
@@ -177,8 +179,9 @@ def test_only_the_standard_frames_show_that_no_tool_was_called(project, agent, f
             "timed_out",
             f"turn 2 within {1000 * MS:g} s (--turn-timeout). Last received: a call to track",
         ),
-        ([says("Bye", type="end_call")], "passed", "agent_hung_up", ""),
-        ([lambda socket: socket.close()], "passed", "agent_hung_up", ""),
+        ([says("Bye", type="end_call")], "failed", "agent_hung_up", "before messages[2]"),
+        ([lambda socket: socket.close()], "failed", "agent_hung_up", "before messages[2]"),
+        ([says("Half"), lambda socket: socket.close()], "inconclusive", "agent_hung_up", "before the end marker"),
     ],
 )
 def test_each_ending_keeps_what_was_said(project, agent, last, status, ended, cause):

@@ -1,0 +1,79 @@
+"""Tool calls that are nearly what a check names. Either the suite or the agent is wrong, and nothing shows which."""
+
+import re
+from difflib import SequenceMatcher
+from typing import Any
+
+from gym.common.matching import includes
+from gym.common.text import as_json, excerpt, fold, words_of
+
+_READING_WORDS = frozenset(
+    "get check list find search look lookup read fetch view show is can has validate verify preview quote estimate "  # noqa: SIM905
+    "calculate status policy info details history eligibility availability".split()
+)
+"""With one of these added, a name is that of another tool, which only looks: `refund` and `refund_status`."""
+_NAMESPACE = re.compile(r".*(\.|__|/|:)")
+
+
+def is_near_name(wanted: str, name: str) -> bool:
+    """Whether `wanted` may be meant for `name`: in another style or order, misspelt, or a word longer or shorter."""
+    asked, given = words_of(wanted), words_of(_NAMESPACE.sub("", name))
+    if not asked or not given:
+        return False
+    if "".join(asked) in ("".join(given), "".join(words_of(name))):
+        return re.findall(r"\d+", wanted) == re.findall(r"\d+", name) or not re.search(r"\d", wanted)
+    only_asked = [word for word in asked if word not in given]
+    only_given = [word for word in given if word not in asked]
+    if len(only_asked) == len(only_given) == 1:
+        return _is_misspelt(only_asked[0], only_given[0])
+    extra = only_asked + only_given
+    return len(extra) <= 1 and _READING_WORDS.isdisjoint(extra)
+
+
+def _is_misspelt(one: str, other: str) -> bool:
+    # "get" and "set", or "lock" and "unlock", are close in letters and far apart in meaning.
+    return one[0] == other[0] and SequenceMatcher(None, one, other).ratio() >= 0.8
+
+
+def near_arguments(args: Any, wanted: dict[str, Any]) -> str | None:
+    """If `args` differ from `wanted` only as a slip in the suite would make them, a sentence that says how."""
+    if not isinstance(args, dict):
+        return f"Its arguments are {excerpt(as_json(args), 80)}, and not a mapping."
+    slips = [_slip(args, key, value) for key, value in wanted.items() if not includes(args, {key: value})]
+    return slips[0] if slips and all(slips) else None
+
+
+def _slip(args: dict[str, Any], key: str, wanted: Any) -> str | None:
+    if key not in args:
+        return _other_key(args, key, wanted)
+    value = args[key]
+    if isinstance(value, dict) and isinstance(wanted, dict):
+        return near_arguments(value, wanted)
+    shown = f"Its '{key}' is {excerpt(as_json(value), 80)}"
+    if isinstance(wanted, dict) and value is not None:
+        return f"{shown}, which can never equal a mapping. Write the value itself, or use a `python` check."
+    if isinstance(value, dict | list) and _holds(value, wanted) and not isinstance(wanted, list):
+        return f"{shown}. Did you mean that?"
+    if isinstance(value, str) and isinstance(wanted, str | int) and _letters(value) == _letters(str(wanted)):
+        return f"{shown}. Did you mean that?"
+    return f"{shown}. Did you mean that?" if wanted == [value] else None
+
+
+def _other_key(args: dict[str, Any], key: str, wanted: Any) -> str | None:
+    """The argument that `key` may be meant for: one with a like name, or any that has this telling value."""
+    is_telling = not isinstance(wanted, bool | None)
+    for name, value in args.items():
+        if isinstance(value, dict) and includes(value, {key: wanted}):
+            return f"It has '{key}' inside '{name}'. Did you mean {{{name}: {{{key}: …}}}}?"
+        if is_near_name(key, name) or (is_telling and includes(value, wanted)):
+            return f"It has no argument '{key}'. Did you mean '{name}'?"
+    return None
+
+
+def _holds(container: dict[str, Any] | list[Any], wanted: Any) -> bool:
+    return any(includes(item, wanted) for item in (container.values() if isinstance(container, dict) else container))
+
+
+def _letters(text: str) -> str:
+    """Without the punctuation in which ids differ, such as `#A-17`. A decimal point or a minus sign stays."""
+    return re.sub(r"(?<=.)-|[^\w.-]|_", "", fold(text))
