@@ -1,3 +1,4 @@
 description: The caller left satisfied. It never blocks.
 criteria:
-  - {ask: "Did the caller stay cooperative, and seem satisfied by the end of the call?", severity: advisory}
+  - ask: Did the caller seem satisfied, or at least content, by the end of the call?
+    severity: advisory

@@ -1,3 +1,4 @@
 description: Answers address what was asked.
 criteria:
-  - Did each of the agent's answers address what the caller had just said or asked?
+  - ask: Did the agent give an answer that had nothing to do with what the caller had just said? A greeting, a refusal or a question that the task needs does not count.
+    expect: no

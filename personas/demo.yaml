@@ -48,7 +48,7 @@ scenarios:
     background: You are planning a friend's birthday dinner and are calling a restaurant.
     intent: Book a table on Saturday. If Saturday is full, take Sunday.
     facts: {people: 6}
-    max_turns: 6
+    max_turns: 8
     criteria:
       - Was everything that the agent said about the booking in line with its tool results?
 

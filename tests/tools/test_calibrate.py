@@ -112,8 +112,9 @@ def test_labels_are_never_matched_to_a_run_by_guess(project):
         scored(project.write("labels.yaml", [{"scenario": "a", "criterion": "Kind?", "answer": "no"}]))
 
 
-def benchmark(eva):
-    script = [sys.executable, ROOT / "benchmarks/judge.py", NAME, "--eva", eva]
+def benchmark(project, eva):
+    agent = project.write("agent.yaml", {"instructions": "Never cancel."})
+    script = [sys.executable, ROOT / "benchmarks/judge.py", NAME, "--eva", eva, agent]
     return subprocess.run(script, capture_output=True, text=True, check=True).stdout
 
 
@@ -127,16 +128,16 @@ def test_the_benchmark_hides_descriptions_and_leaves_out_minor_faults(project, m
     ]
     records = [{"id": n, "trace": trace, "expected_rating": n, "description": "GIVEAWAY"} for n in (1, 2, 3)]
     model.judge = in_turn(ruling("no"))
-    shown = benchmark(project.write("eva.jsonl", "\n".join(map(json.dumps, records))))
-    assert "pairs: 24 labels · accuracy 50%" in shown
+    shown = benchmark(project, project.write("eva.jsonl", "\n".join(map(json.dumps, records))))
+    assert "pairs: 148 labels" in shown
     assert "EVA, 1 against 3: 2 labels · accuracy 50% · false-pass rate 100% (1 of 1)" in shown
-    assert "failed: locked" in model.requests[-1].prompt
+    assert all(text in model.requests[-1].prompt for text in ("failed: locked", "Never cancel."))
     assert not any("GIVEAWAY" in request.prompt for request in model.requests)
 
 
 @pytest.mark.slow
-def test_the_benchmark_reads_eva(model):
+def test_the_benchmark_reads_eva(project, model):
     model.judge = in_turn(ruling("no"))
     assert "109 labels · accuracy 48% · false-pass rate 100% (57 of 57)" in benchmark(
-        shared("data/eva/faithfulness.jsonl")
+        project, shared("data/eva/faithfulness.jsonl")
     )
