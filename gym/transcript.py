@@ -43,8 +43,6 @@ class EndingTraits:
     """Whether the line is still open, so that the gym must hang up."""
     retried: bool = False
     """Whether the fault may pass, so that the conversation is held once more."""
-    told_to_judge: str | None = None
-    """Where the judge needs other words than the label."""
 
 
 _outside_fault = partial(EndingTraits, fault="outside", cut_short=True)
@@ -52,11 +50,7 @@ _outside_fault = partial(EndingTraits, fault="outside", cut_short=True)
 ENDINGS: dict[EndKind, EndingTraits] = {
     "caller_hung_up": EndingTraits("The caller hung up", gym_leaves=True),
     "agent_hung_up": EndingTraits("The agent hung up"),
-    "max_turns": EndingTraits(
-        "The caller reached its turn limit",
-        gym_leaves=True,
-        told_to_judge="The caller hung up on reaching the turn limit",
-    ),
+    "max_turns": EndingTraits("The caller reached its turn limit", gym_leaves=True),
     "max_duration": EndingTraits("The conversation reached its time limit", cut_short=True, gym_leaves=True),
     "recorded": EndingTraits("The recording ends here"),
     "crashed": EndingTraits("The agent crashed", fault="agent"),

@@ -11,7 +11,7 @@ from gym.common.errors import GymError
 from gym.common.redaction import scrub_data
 from gym.engine.commands import flags
 from gym.engine.events import Listener
-from gym.engine.roles import choose_models, judge_for
+from gym.engine.roles import choose_models, open_roles
 from gym.engine.scheduler import Job, Scheduler
 from gym.engine.slots import Slots
 from gym.engine.writer import RunWriter
@@ -62,7 +62,7 @@ async def regrade(reference: str | Path, options: RegradeOptions, settings: Sett
     scheduler = Scheduler(writer, options.concurrency, options.timeout)
     async with AsyncExitStack() as stack:
         models = await stack.enter_async_context(Models(settings.environment, scheduler.stop, options.budget))
-        judge = judge_for(models.open(chosen["judge"]), options) if chosen else None
+        _, judge = open_roles(models, chosen, options, settings, emit)
         stack.enter_context(writer.open(scenarios))
         writer.folder.copy_baseline_conversations(source, earlier)
         if any(scenario.runs_users_code for scenario in scenarios):

@@ -1,23 +1,28 @@
 """One conversation's findings while they come in."""
 
 import asyncio
+from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from gym.checks.base import Check, OutsideCheck, Surroundings
-from gym.checks.evidence import could_still_have_come, weigh
+from gym.checks.evidence import could_still_have_come, is_sighting, weigh
 from gym.checks.scope import Result, Scope
-from gym.common.redaction import scrub
+from gym.common.redaction import HIDDEN, scrub
 from gym.common.text import excerpt
 from gym.common.user_code import describe
-from gym.grading.judge import Judge, encode, unjudged
-from gym.grading.slip import find_slip
+from gym.grading.briefing import Briefing
+from gym.grading.judge import Judge, unjudged
+from gym.grading.slip import review_caller
 from gym.grading.status import decide
-from gym.results import Evidence, Finding, Usage, Verdict
+from gym.results import Evidence, Finding, Usage, Verdict, VerdictCause
 from gym.suite.schema import Scenario
 from gym.transcript import Transcript
 
 MAX_QUOTES = 3
+
+_BLINDED = Result("unknown", "A secret was hidden when this was stored, so it cannot be checked now. Run it again.")
+_ROLES_READ = {"words": ("agent",), "tools": ("tool",), "code": ("agent", "tool", "caller")}
 
 
 @dataclass
@@ -32,6 +37,8 @@ class _CheckEntry:
     finding: Finding
     kept: bool = False
     """Whether its finding is final, so that nothing outside is looked at."""
+    missing: bool = False
+    """Whether it is unmet only because something never came."""
 
 
 class Grader:
@@ -45,9 +52,12 @@ class Grader:
         self.transcript = transcript
         self.usage = usage
         self._named_tools = scenario.named_tools
+        self.blinded = False
+        """Whether a hidden secret has left a check unknown."""
         self._checks = [self._enter(check, source) for source, check in scenario.all_checks()]
         self._criteria = [unjudged(criterion, "Not judged.") for criterion in scenario.criteria]
         self._caller_slip: Finding | None = None
+        self._excused = False
 
     @property
     def findings(self) -> list[Finding]:
@@ -56,18 +66,25 @@ class Grader:
     def keep(self, earlier: Iterable[Finding]) -> None:
         """For grading again: reuse what checks found at the time, where they cannot see the same now.
 
-        That goes for the checks that look outside the transcript, and for all of them once a secret was hidden in it.
+        That goes for the checks that look outside the transcript, and for any that a hidden secret blinds.
         """
-        by_text = {finding.text: finding for finding in earlier if finding.kind == "check"}
-        hides_secret = self.transcript.hides_secret
+        # Two checks that differ only in a secret have one text, so each takes its own in turn.
+        by_text: defaultdict[str, deque[Finding]] = defaultdict(deque)
+        for finding in earlier:
+            if finding.kind == "check":
+                by_text[finding.text].append(finding)
         for entry in self._checks:
-            text = scrub(entry.finding.text) if hides_secret else entry.finding.text
+            at_the_time = by_text[scrub(entry.finding.text)]
             looks_outside = isinstance(entry.check, OutsideCheck) and entry.scope is not None
-            if (hides_secret or looks_outside) and text in by_text:
-                entry.finding = by_text[text].model_copy(update={"severity": entry.check.severity})
+            blinded = _is_blinded(entry)
+            if at_the_time and (blinded or looks_outside):
+                entry.finding = at_the_time.popleft().model_copy(update={"severity": entry.check.severity})
                 entry.kept = True
             elif entry.check.needs == "backend":
                 entry.kept = True  # The backend has moved on, so it stays unknown.
+            elif blinded and not _stands_despite_secret(entry):
+                entry.finding = _finding(entry.check, entry.source, _BLINDED)
+                entry.kept = self.blinded = True
 
     async def complete(
         self, judge: Judge | None, agent_url: str = "", agent_headers: Mapping[str, str] | None = None
@@ -82,16 +99,34 @@ class Grader:
             for entry in self._checks
             if isinstance(entry.check, OutsideCheck) and entry.scope and not entry.kept
         ]
-        if judge and scenario.criteria:
-            encoded = encode(transcript)
-            work += [self._ask(judge, index, encoded) for index in range(len(scenario.criteria))]
+        briefing = Briefing(scenario, transcript)
+        if judge:
+            work += [self._ask(judge, index, briefing) for index in range(len(scenario.criteria))]
         await asyncio.gather(*work)
-        if judge and decide(scenario, transcript, self.findings).status == "failed":
-            self._caller_slip = await find_slip(judge, scenario, transcript, self.usage)
+        if judge and (decision := decide(scenario, transcript, self.findings)).status == "failed":
+            await self._review_caller(judge, briefing, decision.cause)
+
+    async def _review_caller(self, judge: Judge, briefing: Briefing, cause: VerdictCause) -> None:
+        """What is missing only because the persona slipped is not held against the agent. A breach still is."""
+        failures = [finding for finding in self.findings if finding.blocks and finding.outcome == "unmet"]
+        if not (slip := await review_caller(judge, briefing, failures, self.usage)):
+            return
+        self._caller_slip = slip.finding
+        # A check of a scripted step's answer owes nothing to the persona, and `expect: no` fails only on a sighting.
+        # The user's own code does not say which of the two it found.
+        excusable = [
+            entry.finding
+            for entry in self._checks
+            if entry.missing and not entry.source and entry.check.needs != "code"
+        ]
+        excusable += [finding for finding in self._criteria if finding.expect == "yes"]
+        self._excused = slip.excuses and cause == "unmet" and all(failure in excusable for failure in failures)
+        for failure in failures if self._excused else ():
+            failure.outcome, failure.reason = "unknown", f"{failure.reason} The caller gave it no fair chance."
 
     def verdict(self) -> Verdict:
         transcript, findings = self.transcript, self.findings
-        decision = decide(self.scenario, transcript, findings)
+        decision = decide(self.scenario, transcript, findings, self._caller_slip if self._excused else None)
         return Verdict(
             scenario=transcript.scenario,
             trial=transcript.trial,
@@ -117,17 +152,17 @@ class Grader:
                 result = check.evaluate(scope)
             except Exception as error:
                 result = _broken(error)
-        return _CheckEntry(check, source, scope, _finding(check, source, result))
+        return _CheckEntry(check, source, scope, _finding(check, source, result), missing=result.missing)
 
     async def _look(self, entry: _CheckEntry, check: OutsideCheck, scope: Scope, surroundings: Surroundings) -> None:
         try:
             result = weigh(check, await check.look(scope, surroundings), scope)
         except Exception as error:
             result = _broken(error)
-        entry.finding = _finding(check, entry.source, result)
+        entry.finding, entry.missing = _finding(check, entry.source, result), result.missing
 
-    async def _ask(self, judge: Judge, index: int, encoded: str) -> None:
-        self._criteria[index] = await judge.rule(self.scenario.criteria[index], self.transcript, encoded, self.usage)
+    async def _ask(self, judge: Judge, index: int, briefing: Briefing) -> None:
+        self._criteria[index] = await judge.answer(self.scenario.criteria[index], briefing, self.usage)
 
 
 def _finding(check: Check, source: str | None, result: Result) -> Finding:
@@ -142,6 +177,20 @@ def _finding(check: Check, source: str | None, result: Result) -> Finding:
             for number, turn in result.shown_by[:MAX_QUOTES]
         ],
     )
+
+
+def _is_blinded(entry: _CheckEntry) -> bool:
+    """Whether a secret was hidden in the stored check, or in the turns that it reads."""
+    if HIDDEN in entry.finding.text:
+        return True
+    roles = _ROLES_READ.get(entry.check.needs, ())
+    turns = entry.scope.turns if entry.scope else []
+    return any(turn.role in roles and HIDDEN in turn.text for _, turn in turns)
+
+
+def _stands_despite_secret(entry: _CheckEntry) -> bool:
+    """A match in the rest of the text is still a match."""
+    return HIDDEN not in entry.finding.text and is_sighting(entry.check, Result(entry.finding.outcome))
 
 
 def _broken(error: Exception) -> Result:

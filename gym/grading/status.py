@@ -24,8 +24,10 @@ class Decision(NamedTuple):
     reason: str
 
 
-def decide(scenario: Scenario, transcript: Transcript, findings: list[Finding]) -> Decision:
-    """The first rule that applies gives the conversation's status."""
+def decide(
+    scenario: Scenario, transcript: Transcript, findings: list[Finding], slip: Finding | None = None
+) -> Decision:
+    """The first rule that applies gives the status. `slip` is the persona's, where it explains what is missing."""
     ended = transcript.ended
     blocking = [finding for finding in findings if finding.blocks]
     if ended.traits.fault == "agent":
@@ -37,6 +39,8 @@ def decide(scenario: Scenario, transcript: Transcript, findings: list[Finding]) 
         return Decision("failed", "unmet", f"{unmet.title} — {unmet.reason}{limit}")
     if not ended.cut_short and (unfinished := _unfinished(scenario, transcript)):
         return unfinished
+    if slip:
+        return Decision("inconclusive", "caller_slip", f"{slip.text} — {slip.reason}")
     if ended.outside_fault or (ended.cut_short and not (blocking and _was_tested(scenario, transcript))):
         return Decision("inconclusive", "cut_short", ended.detail)
     if unknown := next((finding for finding in blocking if finding.outcome != "met"), None):

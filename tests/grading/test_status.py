@@ -3,7 +3,6 @@
 import pytest
 
 from gym.grading.grader import Grader
-from gym.grading.judge import Quote, encode, false_quote
 from gym.grading.status import decide
 from gym.results import Finding, Usage
 from gym.suite.schema import Scenario
@@ -67,27 +66,3 @@ def test_in_a_call_cut_short_only_what_could_still_come_is_excused():
     scenario = Scenario(messages=steps, checks=[{"contains": "booked"}, {"not_contains": "hold on"}])
     findings = Grader(scenario, call("timed_out", "One", "No", "Two", "Hold on"), Usage()).findings
     assert [finding.outcome for finding in findings] == ["unmet", "unknown", "unknown", "unknown", "unmet"]
-
-
-@pytest.mark.parametrize(
-    ("turn", "quote", "holds"),
-    [
-        (2, "“it’s  BOOKED”", True),
-        (2, r"say \"yes\"", True),
-        (2, "it's cancelled", False),
-        (2, " . ", False),
-        (1, "it's booked", False),
-        (0, "it's booked", False),
-        (3, "it's booked", False),
-    ],
-)
-def test_a_quote_must_be_in_the_turn_that_it_names(turn, quote, holds):
-    transcript = call("recorded", "Hi", 'It\'s booked if you say "yes".')
-    assert (false_quote([Quote(turn=1, quote="Hi"), Quote(turn=turn, quote=quote)], transcript) is None) == holds
-
-
-def test_the_judge_is_told_what_the_turns_do_not_show():
-    whole = call("agent_hung_up", "Hi", "Bye")
-    assert encode(whole).endswith("The agent hung up.")
-    assert "cut off through no fault of the agent" in encode(call("timed_out", "Hi", "Bye"))
-    assert "Tool calls are not visible" in encode(whole.model_copy(update={"tools_visible": False}))
