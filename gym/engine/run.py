@@ -11,7 +11,7 @@ from gym.engine.events import Announced, Listener, TurnTaken
 from gym.engine.executor import Executor, LocalExecutor
 from gym.engine.plan import Plan
 from gym.engine.resume import Resumed
-from gym.engine.roles import judge_for
+from gym.engine.roles import open_roles
 from gym.engine.scheduler import Scheduler
 from gym.engine.shards import conversations_of, parse_shard
 from gym.engine.slots import Together
@@ -45,9 +45,7 @@ async def execute(plan: Plan, emit: Listener) -> Run:
     async with AsyncExitStack() as stack:
         # What can still be refused is opened before the run gets a folder.
         models = await stack.enter_async_context(Models(environment, scheduler.stop, options.budget))
-        opened = {role: models.open(name) for role, name in plan.models.items()}
-        # With no criteria, the persona's model is the one to ask about the caller's slips.
-        judge = judge_for(opened.get("judge") or opened["persona"], options) if opened else None
+        persona, judge = open_roles(models, plan.models, options, plan.settings, emit)
         executor = await stack.enter_async_context(_executor(plan, writer))
 
         stack.enter_context(writer.open(scenarios, resumed.folder if resumed else None))
@@ -65,7 +63,7 @@ async def execute(plan: Plan, emit: Listener) -> Run:
             on_turn=lambda scenario, turn: emit(TurnTaken(scenario, turn)),
         )
         agents = {scenario.id: each.agent for each in plan.assignments for scenario in each.scenarios}
-        setup = TrialSetup(agents, opened.get("persona"), judge, executor, context, Advice())
+        setup = TrialSetup(agents, persona, judge, executor, context, Advice())
         trials = _trials(planned, setup, plan.batch.sets)
         await scheduler.run(resumed.remaining(trials, writer) if resumed else trials)
         if heading.baseline:
