@@ -35,7 +35,7 @@ class Use:
     in_action: bool = True
     input: str | None = None
     """The action's input, where that is not named like the flag."""
-    items: Literal["names", "paths", "criteria"] = "names"
+    items: Literal["names", "paths", "criteria", "lines"] = "names"
     """For a list: how the action splits its input."""
 
 
@@ -169,7 +169,8 @@ class ReportOptions(_Options):
 
 @dataclass(kw_only=True)
 class MergeOptions(ReportOptions, OutputOptions):
-    pass
+    same_agent: bool = False
+    """Join shards that called different addresses, since they are copies of one agent."""
 
 
 @dataclass(kw_only=True)
@@ -197,9 +198,15 @@ class RunOptions(ReportOptions, GradingOptions, SuiteOptions):
     turn_timeout: Annotated[float | None, _AGENT, Use(agent_setting=True)] = None
     """Seconds that the agent has for one answer. The default is 30."""
     baseline: Annotated[list[str], _RUN, Use(repeated="never", items="paths")] = field(default_factory=list)
-    """Block only on what is worse than in this run, or in the recent runs of this folder. Repeatable."""
+    """Block only on what is worse than in this run, or in the runs of this folder. Repeatable."""
+    baseline_agent: Annotated[str | None, _RUN, Use(repeated="on resume", is_url=True, picks_agent=True)] = None
+    """Block only on what is worse than with this live agent, a URL or a name. It is called only after a failure."""
+    accept_drop: Annotated[list[str], _RUN, Use(repeated="never", items="lines")] = field(default_factory=list)
+    """SCENARIO=REASON: let this scenario do worse than its baseline, and start its level anew. Repeatable."""
     resume: Annotated[str | None, _RUN, Use(repeated="never", in_action=False)] = None
     """Finish this interrupted run (an id, a folder or latest). Give the same suite and flags as before."""
+    same_agent: Annotated[bool, _RUN, Use(repeated="never")] = False
+    """With --resume: the agent is the same, though its address has changed."""
     shard: Annotated[str | None, _RUN, _WHOLE_RUN] = None
     """Run only part I of N, as in 2/4. `gym merge` joins the parts."""
     cluster: Annotated[str | None, _RUN, Use(repeated="on resume", in_action=False)] = None

@@ -120,7 +120,7 @@ class Verdict(Stored):
     findings: list[Finding] = Field(default_factory=list)
     cause: VerdictCause = Field(default_factory=_cause_from_reason)
     caller_slip: Finding | None = None
-    """How the persona broke its brief, if it did in a failed conversation. It never changes the status."""
+    """How the persona broke its brief, if it did in a conversation that did not pass."""
     attempts: int = 1
     duration: float = 0
     latencies: list[float] = Field(default_factory=list)

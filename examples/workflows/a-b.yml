@@ -1,4 +1,5 @@
 # Two agents on one suite. The job fails only if B is worse than A by more than chance.
+# A is called only for the scenarios that B fails, and the report shows the two conversations side by side.
 name: A/B
 
 on:
@@ -24,32 +25,13 @@ jobs:
         with:
           persist-credentials: false
 
-      - id: a
-        uses: OWNER/REPO/.github/actions/gym@REF
-        with:
-          name: A
-          suite: personas
-          agent: ${{ inputs.a }}
-          repeat: 10
-          anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
-          budget: 10
-          fail-on-judge-failure: false
-
-      - id: b
-        uses: OWNER/REPO/.github/actions/gym@REF
+      - uses: OWNER/REPO/.github/actions/gym@REF
         with:
           name: B against A
           suite: personas
           agent: ${{ inputs.b }}
-          repeat: 10
+          baseline-agent: ${{ inputs.a }}
+          repeat: 3
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
           budget: 10
-          baseline: ${{ steps.a.outputs.results-path }}
-
-      - name: Compare latency and cost too
-        if: ${{ !cancelled() && steps.b.outputs.run-id }}
-        env:
-          GYM: ${{ steps.b.outputs.gym-path }}
-          A: ${{ steps.a.outputs.results-path }}
-          B: ${{ steps.b.outputs.results-path }}
-        run: '"$GYM" compare "$A" "$B"'
+          timeout: 3300

@@ -1,5 +1,5 @@
-# Every scenario ten times each night. The runs are kept, and are the baseline for
-# the next night and for pull-request.yml.
+# Every scenario ten times each night. The runs are kept, and give each scenario the level
+# that later nights are held to.
 name: Nightly quality
 
 on:
@@ -7,9 +7,10 @@ on:
     - cron: "17 2 * * *"
   workflow_dispatch:
     inputs:
-      reset:
-        description: Start a new history, which accepts whatever fails today as known
-        type: boolean
+      accept-drop:
+        description: "SCENARIO=REASON, to let a scenario do worse from now on. * matches anything"
+      new-history:
+        description: Why the history starts again. Whatever fails today is then a known failure
 
 permissions:
   contents: read
@@ -28,12 +29,31 @@ jobs:
           persist-credentials: false
 
       - id: history
-        if: ${{ !inputs.reset }}
+        if: ${{ !inputs.new-history }}
         uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
         with:
           path: gym-history/*/run.json
           key: gym-history-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: gym-history-
+
+      # Starting again by itself would turn every regression so far into a known failure.
+      - name: Check that the history is there
+        env:
+          FOUND: ${{ steps.history.outputs.cache-matched-key }}
+          REASON: ${{ inputs.new-history }}
+          NUMBER: ${{ github.run_number }}
+        run: |
+          if [[ -n "$FOUND" ]]; then
+            exit 0
+          elif [[ -n "$REASON" || "$NUMBER" == 1 ]]; then
+            echo "::warning title=A new history::Whatever fails in this run is a known failure from now on."
+            printf 'The history starts with this run:\n\n    %s\n\n' "$(tr '\r\n' '  ' <<<"${REASON:-It is the first.}")" >>"$GITHUB_STEP_SUMMARY"
+          else
+            lost="The cache no longer has the earlier nights, so nothing was run. Start this workflow by hand, with a reason in new-history."
+            echo "::error title=The nightly history is lost::$lost"
+            echo "**The nightly history is lost.** $lost" >>"$GITHUB_STEP_SUMMARY"
+            exit 1
+          fi
 
       - name: Install your agent
         run: pip install -r requirements.txt
@@ -49,6 +69,7 @@ jobs:
           repeat: 10
           out: gym-history
           baseline: ${{ steps.history.outputs.cache-matched-key && 'gym-history' || '' }}
+          accept-drop: ${{ inputs.accept-drop }}
           budget: 20
           timeout: 3600
 

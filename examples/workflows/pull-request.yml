@@ -40,7 +40,9 @@ jobs:
           else
             echo "run=true" >>"$GITHUB_OUTPUT"
           fi
-          echo "reason=$(tr -d '\r' <<<"$DESCRIPTION" | sed -n 's/^Weaker suite: *//p' | tail -n 1)" >>"$GITHUB_OUTPUT"
+          stated() { tr -d '\r' <<<"$DESCRIPTION" | sed -n "s/^$1: *//p" | tail -n 1; }
+          echo "reason=$(stated 'Weaker suite')" >>"$GITHUB_OUTPUT"
+          echo "drop=$(stated 'Accepted drop')" >>"$GITHUB_OUTPUT"
 
       # Free, and needs no secret. A weaker suite needs a maintainer's label, and a line
       # "Weaker suite: REASON" in the description.
@@ -53,19 +55,13 @@ jobs:
           against: HEAD^1
           accept-weakening: ${{ contains(github.event.pull_request.labels.*.name, 'weaker-suite') && steps.change.outputs.reason || '' }}
 
-      - id: history
-        name: Fetch the runs of nightly.yml
-        if: steps.change.outputs.run
-        uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
-        with:
-          path: gym-history/*/run.json
-          key: gym-history-${{ github.run_id }}
-          restore-keys: gym-history-
-
       - name: Install your agent
         if: steps.change.outputs.run
         run: pip install -r requirements.txt
 
+      # The repository's variable MAIN_AGENT is the URL of main's deployment, which is called only
+      # for scenarios that fail here. Without it, every failure blocks. A drop that is meant needs
+      # a maintainer's label, and a line "Accepted drop: SCENARIO=REASON" in the description.
       - uses: OWNER/REPO/.github/actions/gym@REF
         if: steps.change.outputs.run
         with:
@@ -75,7 +71,8 @@ jobs:
           start: uvicorn agent.app:app --port 8000
           model: anthropic:claude-haiku-5-5
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
-          baseline: ${{ steps.history.outputs.cache-matched-key && 'gym-history' || '' }}
-          budget: 2
+          baseline-agent: ${{ vars.MAIN_AGENT }}
+          accept-drop: ${{ vars.MAIN_AGENT && contains(github.event.pull_request.labels.*.name, 'accepted-drop') && steps.change.outputs.drop || '' }}
+          budget: 5
           timeout: 900
           comment: true

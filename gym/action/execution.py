@@ -82,7 +82,7 @@ class Execution:
         return self._perform(api.work_of_run(suite, options, settings))
 
     def _merge(self, shards: list[str], options: RunOptions, settings: Settings) -> StepResult:
-        merging = MergeOptions(out=options.out, junit=options.junit)
+        merging = MergeOptions(out=options.out, junit=options.junit, same_agent=options.same_agent)
         return self._perform(api.Work(lambda _, emit: merge(shards, merging, emit), merging, settings))
 
     def _perform(self, work: api.Work) -> StepResult:

@@ -41,7 +41,7 @@ def paths(text: str) -> list[str]:
 
 Reader = Callable[[str], Any]
 
-_LIST_READERS: dict[str, Reader] = {"names": names, "paths": paths, "criteria": read_criteria}
+_LIST_READERS: dict[str, Reader] = {"names": names, "paths": paths, "criteria": read_criteria, "lines": lines}
 
 
 def _reader_of(option: Option) -> Reader:
@@ -91,7 +91,8 @@ _EXCLUSIVE = (
     *combinations(("suite", "personas", "merge", "batch"), 2),
     ("batch", "judge-enabled"),
     *product(("against",), ("personas", "merge")),
-    ("baseline", "merge"),
+    *combinations(("baseline", "baseline-agent", "merge"), 2),
+    ("accept-drop", "merge"),
     ("agent", "server-url"),
 )
 _EXPECTED: dict[Reader, str] = {flag: "true or false", int: "a whole number", float: "a number, such as 1.5"}

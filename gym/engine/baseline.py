@@ -1,128 +1,114 @@
-"""Finding the runs that `--baseline` names, and what they showed of each scenario."""
+"""Finding the runs that `--baseline` names, and the level that they give each scenario."""
 
 import os
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 from gym.common.errors import GymError
+from gym.common.text import excerpt
 from gym.results import Baseline, BaselineRun, Run
-from gym.stats.pooling import Pool, comparable
+from gym.stats.pooling import Earlier, Pool, age, that_count
 from gym.store import RunFolder
 
-MAX_SEARCHED = 60
-"""How far back in a folder to look for a scenario's runs."""
 
+def with_baseline(
+    run: Run, references: Sequence[str | Path], out: Path, tags: Sequence[str] = (), as_they_are: bool = False
+) -> Run:
+    """The run with its baseline. Call it before a new run has a folder, or `latest` would be the run itself.
 
-class _Earlier(NamedTuple):
-    file: Path
-    run: Run
-
-
-def with_baseline(run: Run, references: Sequence[str | Path], out: Path) -> tuple[Run, list[Run]]:
-    """The run with its baseline, and the runs that make it up.
-
-    Call it before a new run has a folder, or `latest` would be the run itself.
+    `tags` chose the run's scenarios. With `as_they_are`, named runs count for their own trials, and for nothing else.
     """
-    pool = Pool(run.scenarios)
-    notices = list(run.notices)
+    finder = _Finder(run, out, as_they_are)
     folders = [Path(reference) for reference in references if _holds_runs(Path(reference))]
-    named = [_named(reference, out) for reference in references if Path(reference) not in folders]
-    used = sorted(named, key=lambda earlier: _age(earlier.run), reverse=True)
-    for earlier in used:
-        pool.add(earlier.run)
-        if _went_red(earlier.run):
-            notices.append(f"Baseline {earlier.run.id} failed against its own baseline. Those failures are now known.")
-    for folder in folders:
-        used += _pool_folder(folder, pool, run, notices)
+    named = [finder.named(reference) for reference in references if Path(reference) not in folders]
+    found = {each.run.id: each for each in (*named, *(each for folder in folders for each in finder.in_folder(folder)))}
+    pool = Pool(run, found.values(), inherit=bool(folders) or not as_they_are)
 
-    # A run with no folder yet will get one in `out`, and any name there gives the same relative paths.
-    home = run.folder if run.id else Path(out) / "run"
-    entries = {earlier.run.id: _entry(earlier, home) for earlier in used}
-    update = {
-        "baseline": Baseline(runs=sorted(entries.values(), key=_age, reverse=True), suite_size=len(run.scenarios)),
-        "scenarios": [info.model_copy(update={"before": pool.before(info.id)}) for info in run.scenarios],
-        "notices": notices,
-    }
-    return run.model_copy(update=update), [earlier.run for earlier in used]
-
-
-def _entry(earlier: _Earlier, home: Path) -> BaselineRun:
-    facts = earlier.run.model_dump(include={"id", "started", "commit", "mode", "models"})
-    return BaselineRun(path=Path(os.path.relpath(earlier.file, home)).as_posix(), **facts)
-
-
-def _age(run: Run | BaselineRun) -> tuple[str, str]:
-    """Sorts the oldest first."""
-    return run.started, run.id
+    ids = {info.id for info in run.scenarios}
+    selected = [info.id for info in pool.newest_suite if not tags or set(tags) & set(info.tags)]
+    baseline = Baseline(
+        runs=sorted((finder.entry(each.run) for each in found.values()), key=age, reverse=True),
+        suite_size=len(run.scenarios),
+        inherited=pool.inherited,
+        own_folder=any(folder.resolve() == Path(out).resolve() for folder in folders),
+        gone=[] if run.only else [name for name in selected if name not in ids],
+    )
+    scenarios = [info.model_copy(update={"before": pool.before(info.id)}) for info in run.scenarios]
+    return run.model_copy(update={"baseline": baseline, "scenarios": scenarios, "notices": finder.notices})
 
 
 def _holds_runs(path: Path) -> bool:
     return path.is_dir() and not RunFolder.is_at(path)
 
 
-def _named(reference: str | Path, out: Path) -> _Earlier:
-    try:
-        folder = RunFolder.find(reference, out)
-    except GymError as error:
-        raise GymError(f"The baseline is missing. {error} `gym run --repeat 10 --out FOLDER` makes one.") from None
-    run = folder.load_run()
-    if not _has_results(run):
-        raise GymError(f"{folder.run_file} cannot be a baseline: none of its conversations passed or failed.")
-    return _Earlier(folder.run_file, run)
+class _Finder:
+    """Reads the runs of one baseline, and remembers where each is and what the user should hear of them."""
+
+    def __init__(self, run: Run, out: Path, as_they_are: bool) -> None:
+        self.notices = list(run.notices)
+        self._run = run
+        self._out = Path(out)
+        self._as_they_are = as_they_are
+        self._files: dict[str, Path] = {}
+
+    def entry(self, earlier: Run) -> BaselineRun:
+        # A run with no folder yet will get one in `out`, and any name there gives the same relative paths.
+        home = self._run.folder if self._run.id else self._out / "run"
+        facts = earlier.model_dump(include={"id", "started", "commit", "mode", "models"})
+        return BaselineRun(path=Path(os.path.relpath(self._files[earlier.id], home)).as_posix(), **facts)
+
+    def named(self, reference: str | Path) -> Earlier:
+        try:
+            folder = RunFolder.find(reference, self._out)
+        except GymError as error:
+            raise GymError(f"The baseline is missing. {error} `gym run --repeat 10 --out FOLDER` makes one.") from None
+        run = self._load(folder)
+        if str(reference) == "latest" and self._is_rerun(run):
+            run = next((other for other in self._usable_runs(self._out) if not self._is_rerun(other)), run)
+        if self._is_rerun(run):
+            raise GymError(f"{folder.run_file} cannot be a baseline: it is a rerun with --only. Name a full run.")
+        if not _has_results(run):
+            raise GymError(f"{folder.run_file} cannot be a baseline: none of its conversations passed or failed.")
+        earlier = Earlier(run)
+        if earlier.red and not self._as_they_are:
+            self.notices.append(
+                f"Run {run.id} fell short of its own baseline, whose levels therefore stand for "
+                f"{excerpt(', '.join(sorted(earlier.red)), 200)}. Only --accept-drop lowers a level."
+            )
+        return earlier
+
+    def in_folder(self, folder: Path) -> list[Earlier]:
+        if found := that_count(self._usable_runs(folder), self._run):
+            return found
+        raise GymError(
+            f"There is no run in {folder} that can be a baseline. A folder gives only whole, earlier runs with a "
+            "result, and no reruns with --only. Name one run, or make one without --baseline."
+        )
+
+    def _is_rerun(self, other: Run) -> bool:
+        return bool(other.only) and other.only != self._run.only and not self._as_they_are
+
+    def _load(self, folder: RunFolder) -> Run:
+        run = folder.load_run()
+        self._files[run.id] = folder.run_file
+        return run
+
+    def _usable_runs(self, folder: Path) -> Iterator[Run]:
+        """Newest first."""
+        for stored in reversed(RunFolder.all_in(folder)):
+            try:
+                other = self._load(stored)
+            except GymError as error:
+                self.notices.append(f"Left out of the baseline: {error}")
+                continue
+            if _has_results(other) and not (other.partial or self._is_later(other)):
+                yield other
+
+    def _is_later(self, other: Run) -> bool:
+        """A stored run is compared with what came before it, and never with itself."""
+        run = self._run
+        return bool(run.id) and (age(other) >= age(run) or other.id in run.sources)
 
 
 def _has_results(run: Run) -> bool:
     return any(verdict.status != "inconclusive" for verdict in run.conversations)
-
-
-def _went_red(run: Run) -> bool:
-    return run.baseline is not None and run.status == "failed"
-
-
-def _pool_folder(folder: Path, pool: Pool, run: Run, notices: list[str]) -> list[_Earlier]:
-    """Add the folder's recent runs that are comparable with this one, or failing that its recent ones."""
-    alike, others, taken = [], [], []
-    for earlier in islice(_usable_runs(folder, run, notices), MAX_SEARCHED):
-        if not comparable(earlier.run, run):
-            others.append(earlier)
-            continue
-        alike.append(earlier)
-        if pool.add(earlier.run, recent_only=True):
-            taken.append(earlier)
-        if pool.full:
-            break
-    if not alike and not others:
-        raise GymError(
-            f"There is no run in {folder} that can be a baseline. A folder gives only whole, earlier runs that did "
-            "not fall short of a baseline of their own. Name one run, or make one without --baseline."
-        )
-    if not alike:
-        taken = [earlier for earlier in others if pool.add(earlier.run, recent_only=True)]
-    # Where no run knew any of the scenarios, the newest still stands as the baseline, and they are all new.
-    return taken or (alike or others)[:1]
-
-
-def _usable_runs(folder: Path, run: Run, notices: list[str]) -> Iterator[_Earlier]:
-    """Newest first."""
-    for stored in reversed(RunFolder.all_in(folder)):
-        try:
-            earlier = stored.load_run()
-        except GymError as error:
-            notices.append(f"Left out of the baseline: {error}")
-            continue
-        if _has_results(earlier) and not (earlier.partial or _in_doubt(earlier) or _is_later(earlier, run)):
-            yield _Earlier(stored.run_file, earlier)
-
-
-def _in_doubt(run: Run) -> bool:
-    """Whether it may hold a regression. Pooling that would make it a known failure, and a second try green."""
-    return _went_red(run) or any(
-        standing.change and standing.counts.failed and standing.status != "passed" for standing in run.standings
-    )
-
-
-def _is_later(other: Run, run: Run) -> bool:
-    """A stored run is compared with what came before it, and never with itself."""
-    return bool(run.id) and (_age(other) >= _age(run) or other.id in run.sources)

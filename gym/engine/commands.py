@@ -1,4 +1,4 @@
-"""The commands that the gym prints for the user: to run one scenario again, and to finish a run."""
+"""The commands that the gym prints for the user: to run one scenario again, to finish a run, and to settle one."""
 
 import shlex
 from collections.abc import Iterable
@@ -22,12 +22,18 @@ class Commands:
         self._batch = flags(options, ["batch"])
         self._rerun_flags = flags(options, (name for name, when in repeated.items() if when == "always"))
         self._resume_flags = flags(options, (name for name, when in repeated.items() if when != "never"))
+        self._whole_run_flags = flags(
+            options, (name for name, when in repeated.items() if when != "never" and name != "shard")
+        )
 
     def rerun(self, file: str, scenario: str) -> str:
         return self._command([file], [*_with_value("--only", scenario), *self._rerun_flags])
 
     def resume(self, files: Iterable[str], run_id: str) -> str:
         return self._command(files, [*self._resume_flags, "--resume", run_id])
+
+    def against_live_baseline(self, files: Iterable[str]) -> str:
+        return self._command(files, [*self._whole_run_flags, "--baseline-agent", "URL"])
 
     def _command(self, files: Iterable[str], words: list[str]) -> str:
         return shlex.join(["gym", "run", *(self._batch or files), *words])

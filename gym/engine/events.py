@@ -17,6 +17,8 @@ class Planned:
     """This many more conversations are coming."""
 
     conversations: int
+    with_baseline_agent: int = 0
+    """Beside those."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,13 @@ class ConversationFinished:
 
 
 @dataclass(frozen=True)
+class BaselineFinished:
+    """A conversation with `--baseline-agent` has its verdict. No other event is sent about it."""
+
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
 class RunFinished:
     """Also sent for a run that was stopped, once run.json is whole."""
 
@@ -68,6 +77,15 @@ class RunFinished:
 
 
 Event = (
-    RunStarted | Planned | Notice | Announced | CallStarted | TurnTaken | ModelBusy | ConversationFinished | RunFinished
+    RunStarted
+    | Planned
+    | Notice
+    | Announced
+    | CallStarted
+    | TurnTaken
+    | ModelBusy
+    | ConversationFinished
+    | BaselineFinished
+    | RunFinished
 )
 Listener = Callable[[Event], None]

@@ -1,20 +1,23 @@
 """Everything that is decided, and can be refused, before the first conversation."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
 from gym.agents.mocks.server import refuse_distant_agent
 from gym.agents.registry import Agent, choose_agent
 from gym.checks.base import OutsideCheck, Surroundings
-from gym.common.errors import GymError
+from gym.common.errors import GymError, nearest
 from gym.engine.batch import Batch, load_selected
 from gym.engine.commands import Commands
 from gym.engine.roles import choose_models
 from gym.options import RunOptions, declared
 from gym.results import ScenarioInfo
 from gym.settings import Settings
+from gym.suite.identity import identity
 from gym.suite.loader import Suite
 from gym.suite.schema import Scenario
 
@@ -39,6 +42,10 @@ class Plan:
     """By role, for the roles that the suite needs."""
     options: RunOptions
     settings: Settings
+    baseline: Assignment | None = None
+    """What `--baseline-agent` names."""
+    accepted: Mapping[str, str] = field(default_factory=dict)
+    """The reasons of `--accept-drop`, by scenario."""
 
     @property
     def suite(self) -> Suite:
@@ -49,9 +56,18 @@ class Plan:
         return [assignment.agent for assignment in self.assignments]
 
     @property
+    def baseline_agent(self) -> Agent | None:
+        return self.baseline.agent if self.baseline else None
+
+    @property
+    def all_agents(self) -> list[Agent]:
+        """Those under test, and the baseline's."""
+        return [*self.agents, self.baseline.agent] if self.baseline else self.agents
+
+    @property
     def runs_users_code(self) -> bool:
         """Whether an agent or a check is code in this process that is not the gym's."""
-        agents_do = any(agent.runs_users_code for agent in self.agents)
+        agents_do = any(agent.runs_users_code for agent in self.all_agents)
         return agents_do or any(scenario.runs_users_code for scenario in self.suite.scenarios)
 
     @property
@@ -59,12 +75,12 @@ class Plan:
         """How many conversations to hold at once."""
         if self.options.concurrency:
             return self.options.concurrency
-        agents_limit = min(agent.settings.concurrency or agent.connection.concurrency for agent in self.agents)
+        agents_limit = min(agent.settings.concurrency or agent.connection.concurrency for agent in self.all_agents)
         suites_wish = self.suite.concurrency or agents_limit
         if self.options.batch:
             return suites_wish  # A batch is written in gym.yaml, beside its agents.
         # A suite file must not raise the number of calls that cost money, or go past what the agent is said to bear.
-        limit_is_firm = any(agent.settings.billed or agent.settings.concurrency for agent in self.agents)
+        limit_is_firm = any(agent.settings.billed or agent.settings.concurrency for agent in self.all_agents)
         return min(suites_wish, agents_limit) if limit_is_firm else suites_wish
 
     def describe(self, scenario: Scenario) -> ScenarioInfo:
@@ -75,15 +91,23 @@ class Plan:
             tags=scenario.tags,
             file=place.file,
             line=place.line,
-            fingerprint=scenario.fingerprint,
+            **identity(scenario),
             min_pass_rate=scenario.min_pass_rate,
             repeat=scenario.repeat,
             rerun=self.suite.rerun or self._commands.rerun(place.file, scenario.id),
+            accept=self.accepted.get(scenario.id),
         )
 
     def resume_command(self, run_id: str) -> str:
-        files = dict.fromkeys(place.file for place in self.suite.places.values())
-        return self._commands.resume(files, run_id)
+        return self._commands.resume(self._files, run_id)
+
+    def settle_command(self) -> str | None:
+        """The same run against a live baseline. A batch can have none."""
+        return None if self.batch.parts else self._commands.against_live_baseline(self._files)
+
+    @property
+    def _files(self) -> list[str]:
+        return list(dict.fromkeys(place.file for place in self.suite.places.values()))
 
     @cached_property
     def _commands(self) -> Commands:
@@ -99,12 +123,44 @@ def make_plan(suites: Sequence[str | Path] | Suite, options: RunOptions, setting
     _refuse_clashing_flags(batch, options)
     assignments = _assign_agents(batch, options, settings)
     models = choose_models(scenarios, options, settings)
-    for assignment in assignments:
+    baseline = _baseline(assignments[0], options, settings) if options.baseline_agent else None
+    for assignment in filter(None, (*assignments, baseline)):
         # Looking at a `python` check imports the user's module.
         with settings.environment.exported():
             _refuse_what_cannot_run(assignment, batch.suite)
         refuse_distant_agent(assignment.agent.settings, assignment.scenarios)
-    return Plan(batch, assignments, models, options, settings)
+    return Plan(batch, assignments, models, options, settings, baseline, _accepted_drops(scenarios, options))
+
+
+def _baseline(tested: Assignment, options: RunOptions, settings: Settings) -> Assignment:
+    """A name in gym.yaml says for itself how its agent is reached. A URL is reached as the flags say."""
+    shared = ["voice", "store_audio", "turn_timeout"]
+    if options.baseline_agent not in settings.file.agents:
+        shared += ["protocol", "agent_id"]
+    try:
+        agent = choose_agent(settings, options.baseline_agent, {name: getattr(options, name) for name in shared})
+    except GymError as error:
+        raise GymError(*(re.sub(r"^--agent\b", "--baseline-agent", problem) for problem in error.args)) from None
+    if agent.settings.model_dump(exclude={"start"}) == tested.agent.settings.model_dump(exclude={"start"}):
+        raise GymError(f"--baseline-agent is the agent under test, {agent.address}, so nothing could regress.")
+    if agent.by_voice != tested.agent.by_voice:
+        raise GymError("--baseline-agent and the agent under test must both be called by voice, or both by text.")
+    return Assignment(agent, tested.scenarios)
+
+
+def _accepted_drops(scenarios: Sequence[Scenario], options: RunOptions) -> dict[str, str]:
+    if options.accept_drop and not (options.baseline or options.baseline_agent):
+        raise GymError("--accept-drop goes with --baseline or --baseline-agent.")
+    ids = [scenario.id for scenario in scenarios]
+    reasons: dict[str, str] = {}
+    for given in options.accept_drop:
+        pattern, _, reason = map(str.strip, given.partition("="))
+        if not (pattern and reason):
+            raise GymError(f"--accept-drop needs a scenario and a reason, as in 'refund=now by email', not '{given}'.")
+        if not (matches := [name for name in ids if name == pattern or fnmatchcase(name, pattern)]):
+            raise GymError(f"--accept-drop '{pattern}' matches no scenario of this run.{nearest(pattern, ids)}")
+        reasons |= dict.fromkeys(matches, reason)
+    return reasons
 
 
 def _assign_agents(batch: Batch, options: RunOptions, settings: Settings) -> list[Assignment]:
@@ -126,6 +182,8 @@ def _assign_agents(batch: Batch, options: RunOptions, settings: Settings) -> lis
 
 
 def _refuse_clashing_flags(batch: Batch, options: RunOptions) -> None:
+    if options.baseline and options.baseline_agent:
+        raise GymError("Give --baseline or --baseline-agent, not both.")
     for name, option in declared(RunOptions).items():
         if not getattr(options, name):
             continue

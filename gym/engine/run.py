@@ -3,12 +3,14 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 
+from gym.common.errors import GymError
 from gym.conversation.loop import RunContext
 from gym.conversation.stalls import StallWatch
 from gym.engine.advice import Advice
 from gym.engine.baseline import with_baseline
 from gym.engine.events import Announced, Listener, TurnTaken
 from gym.engine.executor import Executor, LocalExecutor
+from gym.engine.extra_trials import hold_extra_trials
 from gym.engine.plan import Plan
 from gym.engine.resume import Resumed
 from gym.engine.roles import open_roles
@@ -18,8 +20,7 @@ from gym.engine.slots import Together
 from gym.engine.trial import Trial, TrialSetup
 from gym.engine.writer import RunWriter
 from gym.llm.models import Models
-from gym.results import Run
-from gym.stats.gate import extra_trials
+from gym.results import Baseline, Run, Verdict
 from gym.suite.schema import Scenario
 from gym.tracing.switches import Switches
 
@@ -31,14 +32,12 @@ async def execute(plan: Plan, emit: Listener) -> Run:
     heading = _heading(plan)
     planned = conversations_of(scenarios, heading.shard)
     resumed = Resumed.find(options.resume, plan, heading) if options.resume else None
-    if resumed:
-        heading = resumed.heading
-    elif options.baseline:
-        # No name keeps the earlier runs, so that their memory is freed.
-        heading = with_baseline(heading, options.baseline, options.out)[0]
+    heading, live_verdicts = _as_resumed(resumed.heading, plan) if resumed else (_compared(heading, plan), [])
 
     # Legs start together, so a batch that has them cannot be resumed.
     writer = RunWriter(heading, options.out, emit, None if plan.batch.sets else plan.resume_command)
+    for verdict in live_verdicts:
+        writer.add_to_baseline(verdict)
     scheduler = Scheduler(writer, plan.concurrency, options.timeout)
     plan.batch.refuse_oversized_sets(scheduler.concurrency)
 
@@ -67,7 +66,7 @@ async def execute(plan: Plan, emit: Listener) -> Run:
         trials = _trials(planned, setup, plan.batch.sets)
         await scheduler.run(resumed.remaining(trials, writer) if resumed else trials)
         if heading.baseline:
-            await _hold_extra_trials(scenarios, setup, scheduler, writer)
+            await hold_extra_trials(scenarios, setup, plan.baseline_agent, scheduler, writer)
         for notice in setup.advice.notices(writer.so_far(), scenarios):
             writer.notice(notice)
     return writer.result
@@ -83,7 +82,34 @@ def _heading(plan: Plan) -> Run:
         models=plan.models,
         scenarios=[plan.describe(scenario) for scenario in plan.suite.scenarios],
         shard=parse_shard(plan.options.shard),
+        only=plan.options.only,
     )
+
+
+def _compared(heading: Run, plan: Plan) -> Run:
+    """The heading with its baseline, if the run has one."""
+    options = plan.options
+    if plan.baseline_agent:
+        baseline = Baseline(runs=[], suite_size=len(heading.scenarios), agent=plan.baseline_agent.address)
+        return heading.model_copy(update={"baseline": baseline})
+    if not options.baseline:
+        return heading
+    heading = with_baseline(heading, options.baseline, options.out, options.tag)
+    assert heading.baseline
+    heading.baseline.settle = plan.settle_command()
+    return heading
+
+
+def _as_resumed(heading: Run, plan: Plan) -> tuple[Run, list[Verdict]]:
+    """The stored heading, and apart from it the verdicts of the baseline's agent that stand."""
+    began_with = heading.baseline.agent if heading.baseline else None
+    if began_with != (plan.baseline_agent.address if plan.baseline_agent else None):
+        how = f"with --baseline-agent {began_with}" if began_with else "without --baseline-agent"
+        raise GymError(f"Cannot resume this run: it began {how}. Give the same flags as before, or start a new run.")
+    if not heading.baseline:
+        return heading, []
+    decided = [verdict for verdict in heading.baseline.conversations if verdict.status != "inconclusive"]
+    return heading.model_copy(update={"baseline": heading.baseline.model_copy(update={"conversations": []})}), decided
 
 
 @asynccontextmanager
@@ -94,7 +120,7 @@ async def _executor(plan: Plan, writer: RunWriter) -> AsyncIterator[Executor]:
         return
     from gym.engine.cluster.joining import joined
 
-    async with joined(plan.options.cluster, plan.agents, environment, writer.notice) as cluster:
+    async with joined(plan.options.cluster, plan.all_agents, environment, writer.notice) as cluster:
         yield cluster
 
 
@@ -104,20 +130,25 @@ def _announce(plan: Plan, planned: Sequence[PlannedTrial], concurrency: int, emi
         conversations = sum(scenario.id in ids for scenario, _ in planned)
         if text := assignment.agent.settings.announcement(conversations, concurrency):
             emit(Announced(text))
+    if plan.baseline_agent and (text := plan.baseline_agent.settings.announcement(len(planned), concurrency)):
+        emit(Announced(f"With the baseline's agent, if every conversation fails: {text}"))
 
 
 @asynccontextmanager
 async def _agents_ready(plan: Plan, executor: Executor, writer: RunWriter) -> AsyncIterator[None]:
     """Start and prepare each agent, for the length of the block."""
+    ready = [(assignment, writer.folder.agent_log) for assignment in plan.assignments]
+    if plan.baseline:
+        ready.append((plan.baseline, writer.folder.path / "baseline-agent.log"))
     start_commands = set()
     async with AsyncExitStack() as stack:
-        for assignment in plan.assignments:
+        for assignment, log in ready:
             settings = assignment.agent.settings
             if settings.start and settings.start not in start_commands:
                 from gym.agents.process import started
 
                 start_commands.add(settings.start)
-                await stack.enter_async_context(started(settings, plan.settings.environment, writer.folder.agent_log))
+                await stack.enter_async_context(started(settings, plan.settings.environment, log))
             await stack.enter_async_context(executor.prepare(assignment.agent, assignment.scenarios))
         yield
 
@@ -134,12 +165,3 @@ def _trials(planned: Sequence[PlannedTrial], setup: TrialSetup, sets: Sequence[t
         together = Together(len(legs)) if len(legs) > 1 else None
         trials += [Trial(scenario, trial, setup, together) for scenario, trial in legs]
     return trials
-
-
-async def _hold_extra_trials(
-    scenarios: Sequence[Scenario], setup: TrialSetup, scheduler: Scheduler, writer: RunWriter
-) -> None:
-    """Try the scenarios that look worse than the baseline again, until no more trials could change their result."""
-    by_id = {scenario.id: scenario for scenario in scenarios}
-    while not writer.stopped and (wanted := extra_trials(writer.so_far())):
-        await scheduler.run([Trial(by_id[name], trial, setup) for name, trials in wanted.items() for trial in trials])

@@ -36,6 +36,8 @@ class Job(ABC):
         self.grader: Grader | None = None
         self.attempts = 1
         self.usage = Usage()
+        self.baseline_writer: RunWriter | None = None
+        """For a conversation with the baseline's agent: who takes it, in place of the run's writer."""
 
     @abstractmethod
     async def work(self, slots: Slots, writer: RunWriter) -> None:
@@ -61,7 +63,8 @@ class Scheduler:
 
     async def run(self, jobs: Sequence[Job]) -> None:
         """Every job ends with a verdict in the run, whatever happens."""
-        self._writer.emit(Planned(len(jobs)))
+        for_baseline = sum(job.baseline_writer is not None for job in jobs)
+        self._writer.emit(Planned(len(jobs) - for_baseline, for_baseline))
         waiting = deque(jobs)
         timer = self._start_timer()
         try:
@@ -102,7 +105,7 @@ class Scheduler:
     def _launch(self, job: Job) -> None:
         context = copy_context()
         context.run(start_order.set, next(self._launches))
-        task = asyncio.create_task(job.work(self._slots, self._writer), context=context)
+        task = asyncio.create_task(job.work(self._slots, job.baseline_writer or self._writer), context=context)
         self._running[task] = job
         task.add_done_callback(self._collect)
 
@@ -117,13 +120,14 @@ class Scheduler:
 
     def _conclude(self, job: Job, error: BaseException | None = None) -> None:
         verdict = self._verdict(job, error)
+        writer = job.baseline_writer or self._writer
         if job.grader:
             try:
-                self._writer.folder.save_verdict(verdict)
+                writer.folder.save_verdict(verdict)
             except OSError as failure:
                 self.stop(self._writer.storage_failure(failure))
-        self._writer.add(verdict)
-        self._writer.emit(ConversationFinished(verdict, job.grader.transcript if job.grader else None))
+        writer.add(verdict)
+        writer.emit(ConversationFinished(verdict, job.grader.transcript if job.grader else None))
         job.grader = None  # A large run cannot keep every transcript in memory.
 
     def _verdict(self, job: Job, error: BaseException | None) -> Verdict:

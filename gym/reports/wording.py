@@ -5,17 +5,24 @@ from typing import get_args
 
 from gym.common.percentile import percentile
 from gym.common.text import excerpt, plural
-from gym.results import Change, Counts, Evidence, Finding, Lapse, Run, Standing, Status, Usage, Verdict
+from gym.results import Baseline, Change, Counts, Doubt, Evidence, Finding, Lapse, Run, Standing, Status, Usage, Verdict
 from gym.stats.pooling import differences
-from gym.stats.regression import STREAK
 from gym.transcript import ENDINGS
 
 WORST_FIRST: tuple[Status, ...] = ("failed", "inconclusive", "passed")
 THIN = 3
 """A baseline with fewer trials of a scenario than this gets a caveat."""
 MAX_LAPSES = 2
+MAX_REASONS = 3
 CHANGES: dict[Change, str] = {change: change.replace("_", " ") for change in get_args(Change)}
 """Each change in words, the most pressing first."""
+_DOUBTS: dict[Doubt, str] = {
+    "critical": "A critical criterion or check could not be decided, which nothing excuses.",
+    "unchecked": "Something that it met in the baseline could not be checked.",
+    "thin_baseline": "The baseline has too few trials to tell a break from one lucky pass.",
+    "baseline_agent": "The baseline's agent gave no result to compare it with.",
+    "both_crash": "The baseline's agent broke down too, so this may be an outage.",
+}
 
 
 def result(run: Run) -> str:
@@ -104,15 +111,52 @@ def _baseline_caveats(run: Run) -> list[str]:
         return []
     unlike = dict.fromkeys(difference for earlier in run.baseline.runs for difference in differences(earlier, run))
     lines = [f"The baseline was made {difference}, so a change may not be the agent's." for difference in unlike]
-    known = [standing.before.decided for standing in run.standings if standing.before]
-    if run.standings and not known:
-        lines.append("The baseline has none of these scenarios with these criteria, so every failure blocks.")
-    if thin := sum(trials < THIN for trials in known):
+    if gone := run.baseline.gone:
+        lines.append(f"This run lacks {plural(len(gone), 'scenario')} of the baseline: {names(gone)}.")
+    lines += _accepted_drops(run)
+    return lines + (
+        _live_baseline_caveats(run, run.baseline) if run.baseline.agent else _level_caveats(run, run.baseline)
+    )
+
+
+def _accepted_drops(run: Run) -> list[str]:
+    """One line for each reason that a person gave, for as long as the level that began with it stands."""
+    scenarios: dict[tuple[str, str], list[str]] = {}
+    for standing in run.standings:
+        if standing.accepted:
+            scenarios.setdefault((standing.accepted.run, standing.accepted.reason), []).append(standing.scenario)
+    lines = [
+        f"A drop in {names(ids)} was accepted{'' if when == run.id else f' in run {when}'}: {excerpt(reason, 300)}"
+        for (when, reason), ids in scenarios.items()
+    ]
+    if any(info.accept for info in run.scenarios) and not any(each.change == "accepted" for each in run.standings):
         lines.append(
-            f"The baseline is thin: under {THIN} trials for {plural(thin, 'scenario')}, so luck can raise a false "
-            "alarm or hide a regression. Make it with --repeat 10, or give --baseline a folder of runs."
+            "--accept-drop changed nothing: it takes only a decided drop that is no crash or critical failure."
         )
     return lines
+
+
+def _level_caveats(run: Run, baseline: Baseline) -> list[str]:
+    lines = []
+    known = [standing.before.decided for standing in run.standings if standing.before]
+    if run.standings and not known:
+        lines.append("The baseline has no level for these scenarios with these criteria, so every failure blocks.")
+    if thin := sum(trials < THIN for trials in known):
+        lines.append(
+            f"The baseline is thin: under {THIN} trials for {plural(thin, 'scenario')}, so luck can hide a regression "
+            "or leave one undecided. Make it with --repeat 10, or give --baseline a folder of runs."
+        )
+    if baseline.settle and (untold := [each.scenario for each in run.standings if each.doubt == "thin_baseline"]):
+        lines.append(f"To settle {names(untold)}, put the earlier agent's address for URL in: {baseline.settle}")
+    return lines
+
+
+def _live_baseline_caveats(run: Run, baseline: Baseline) -> list[str]:
+    """Why the baseline's agent gave no result, where that left a scenario undecided."""
+    waiting = {standing.scenario for standing in run.standings if standing.doubt}
+    useless = (each for each in baseline.conversations if each.status == "inconclusive" or each.broke_down)
+    reasons = dict.fromkeys(excerpt(verdict.reason, 300) for verdict in useless if verdict.scenario in waiting)
+    return [f"With the baseline's agent: {reason}" for reason in list(reasons)[:MAX_REASONS]]
 
 
 def votes_line(finding: Finding) -> str | None:
@@ -192,10 +236,14 @@ def standing_line(standing: Standing) -> str:
         now += f" now, {standing.before.passed:,} of {standing.before.decided:,} in the baseline"
     elif standing.criteria_changed:
         now += "; it counts as new, because its criteria or checks changed since the baseline"
-    elif standing.change:
+    elif standing.only_crashed_before:
+        now += "; it counts as new, because the baseline has only crashes of it"
+    elif standing.change == "new":
         now += "; not in the baseline"
-    lapses = [_lapse_line(lapse) for lapse in standing.lapses[:MAX_LAPSES]]
-    return " ".join([f"{now}.", *lapses, _consequence(standing)]).strip()
+    details = [_lapse_line(lapse) for lapse in standing.lapses[:MAX_LAPSES]]
+    if standing.change and standing.crashes:
+        details.insert(0, f"The agent crashed, fell silent or left early in {plural(standing.crashes, 'trial')}.")
+    return " ".join([f"{now}.", *details, _consequence(standing)]).strip()
 
 
 def _lapse_line(lapse: Lapse) -> str:
@@ -208,10 +256,14 @@ def _consequence(standing: Standing) -> str:
     match standing.cause:
         case "critical":
             return "A critical failure always blocks."
+        case "crash":
+            return "No baseline excuses that."
         case "streak":
-            return f"It failed {STREAK} trials in a row."
+            return "It failed too many trials in a row."
         case "test":
-            return f"That is too large a drop for chance ({_p_value(standing.p_value or 0)})."
+            return f"That is too large a drop for chance ({_evidence(standing)})."
+        case "nothing_passed":
+            return "It blocks because nothing in this run passed."
         case "lapse":
             return "That blocks, whatever else failed there."
         case "decline":
@@ -220,15 +272,23 @@ def _consequence(standing: Standing) -> str:
             return f"That is under its {needed}." if standing.min_pass_rate < 1 else ""
     if not standing.counts.failed or standing.counts.inconclusive:
         return ""
+    if standing.change == "accepted":
+        return "That drop is accepted, so it does not block."
     if standing.status == "inconclusive":
-        if standing.left_unchecked:
-            return "Something that it met in the baseline could not be checked."
+        if why := _DOUBTS.get("unchecked" if standing.left_unchecked else standing.doubt or "trials"):
+            return why
         doubt = "It looks worse, but more" if standing.before else "More"
         return f"{doubt} trials are needed to tell."
     if (standing.pass_rate or 0) >= standing.min_pass_rate:
         return f"That meets its {needed}."
     known = standing.change == "known_failure" and not standing.lapses
     return "It does not block." if known else "That could be chance, so it does not block."
+
+
+def _evidence(standing: Standing) -> str:
+    if standing.odds is None:
+        return _p_value(standing.p_value or 0)  # An earlier release decided it.
+    return f"odds of {standing.odds:,.0f} to 1" if standing.odds < 1e6 else "odds of over a million to 1"
 
 
 def _p_value(chance: float) -> str:
@@ -243,15 +303,22 @@ def baseline_line(run: Run) -> str | None:
     """Such as `Against 3 runs (… to …): 1 regressed, 49 unchanged`."""
     if not run.baseline:
         return None
-    runs = run.baseline.runs
-    source = f"run {runs[0].id}" if len(runs) == 1 else f"{len(runs)} runs ({runs[-1].id} to {runs[0].id})"
     tally = Counter(standing.change for standing in run.standings)
     parts = [
         plural(tally[change], words, "" if change == "known_failure" else words)
         for change, words in CHANGES.items()
         if tally[change]
     ]
-    return f"Against {source}: {', '.join(parts)}"
+    return f"Against {_source(run.baseline)}: {', '.join(parts)}".removesuffix(": ")
+
+
+def _source(baseline: Baseline) -> str:
+    runs = baseline.runs
+    if baseline.agent:
+        return f"the agent at {baseline.agent}, in {plural(len(baseline.conversations), 'conversation')}"
+    if baseline.inherited:
+        return f"the history up to run {runs[0].id}"
+    return f"run {runs[0].id}" if len(runs) == 1 else f"{len(runs)} runs ({runs[-1].id} to {runs[0].id})"
 
 
 def decline_line(run: Run) -> str | None:

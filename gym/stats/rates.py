@@ -42,11 +42,11 @@ def passes_of(verdicts: Iterable[Verdict]) -> list[bool]:
     return [verdict.status == "passed" for verdict in verdicts if verdict.status != "inconclusive"]
 
 
-def wilson(tally: Tally) -> tuple[float, float]:
-    """The 95% score interval, which stays honest at few trials and at rates of 0 and 1."""
-    scale = tally.trials + _Z**2
-    centre = (tally.passed + _Z**2 / 2) / scale
-    margin = _Z * sqrt(tally.passed * tally.failed / tally.trials + _Z**2 / 4) / scale
+def wilson(tally: Tally, z: float = _Z) -> tuple[float, float]:
+    """The score interval, by default at 95%. It stays honest at few trials and at rates of 0 and 1."""
+    scale = tally.trials + z**2
+    centre = (tally.passed + z**2 / 2) / scale
+    margin = z * sqrt(tally.passed * tally.failed / tally.trials + z**2 / 4) / scale
     low = centre - margin if tally.passed else 0
     high = centre + margin if tally.failed else 1
     return low, high

@@ -97,8 +97,31 @@ def test_the_pull_request_gate_runs_where_it_matters_and_else_says_why(project, 
     git("commit", "-qm", "First", "--allow-empty")
     git("add", project.write(touched, "changed"))
     git("commit", "-qm", "Second")
-    given = {"DESCRIPTION": "::error::x\r\nWeaker suite: $(moved)\r\nrun=true", "GITHUB_OUTPUT": "output"}
+    given = {
+        "DESCRIPTION": "::error::x\r\nWeaker suite: $(moved)\r\nAccepted drop: a=b c\r\nrun=true",
+        "GITHUB_OUTPUT": "output",
+    }
     environment = os.environ | script["env"] | given | {"GITHUB_STEP_SUMMARY": project.write("summary", "")}
     log = subprocess.check_output(["bash", "-e", "-c", script["run"]], env=environment, text=True)
-    assert Path("output").read_text() == "run=true\n" * needed + "reason=$(moved)\n"
+    assert Path("output").read_text() == "run=true\n" * needed + "reason=$(moved)\ndrop=a=b c\n"
     assert ("No conversation was run" in Path("summary").read_text()) != needed and not commands_in(log)
+
+
+@pytest.mark.parametrize(
+    ("found", "reason", "number", "code", "said"),
+    [
+        ("gym-history-7-1", "", "8", 0, None),
+        ("", "", "8", 1, "::error title=The nightly history is lost::"),
+        ("", "Evicted\n::error::x", "9", 0, "::warning title=A new history::"),
+        ("", "", "1", 0, "::warning title=A new history::"),
+    ],
+)
+def test_a_lost_history_stops_the_night_until_a_person_starts_a_new_one(project, found, reason, number, code, said):
+    steps = yaml.safe_load((EXAMPLES / "nightly.yml").read_text())["jobs"]["gym"]["steps"]
+    given = {"FOUND": found, "REASON": reason, "NUMBER": number, "GITHUB_STEP_SUMMARY": project.write("summary", "")}
+    assert given.keys() > steps[2]["env"].keys()
+    done = subprocess.run(["bash", "-e", "-c", steps[2]["run"]], env=os.environ | given, capture_output=True, text=True)
+    assert done.returncode == code
+    assert [line[: len(said)] for line in done.stdout.splitlines()] == ([said] if said else [])
+    summary = Path("summary").read_text()
+    assert bool(summary) == bool(said) and reason.replace("\n", " ") in summary

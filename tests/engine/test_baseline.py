@@ -12,7 +12,7 @@ from gym.engine.baseline import with_baseline
 from gym.reports import wording
 from gym.reports.terminal.screen import Screen
 from gym.reports.terminal.summary import print_run, print_standings
-from gym.results import Evidence, Finding, Shard, Stop, Usage
+from gym.results import Evidence, Finding, Shard, Usage
 
 from support.runs import against, record, store, verdict
 
@@ -59,25 +59,6 @@ def test_a_lone_run_json_gates_a_run_and_its_regrade(project, agent, failing):
     assert (project.latest().folder / "pay-3/transcript.json").exists()
 
 
-def test_trying_again_does_not_make_a_regression_known(project, agent, failing):
-    project.run(SUITE, agent, repeat=3)
-    failing.add("pay")
-    first = project.run(SUITE, agent, baseline=OUT)
-    project.run(SUITE, agent, only="pay", repeat=5)
-    second = project.run(SUITE, agent, baseline=OUT)
-    assert (first.status, second.status, second.baseline) == ("failed", "failed", first.baseline)
-    accepted = project.run(SUITE, agent, baseline=second.id)
-    assert (accepted.status, "Those failures are now known" in printed(accepted)) == ("passed", True)
-
-
-def test_a_thin_baseline_is_called_out_and_eight_failures_block(project, agent, failing):
-    project.run(SUITE, agent)
-    failing.add("pay")
-    run = project.run(SUITE, agent, baseline="latest")
-    assert (run.status, changes(run)["pay"]) == ("failed", ("regressed", 8))
-    assert "The baseline is thin" in printed(run) and "--repeat 10" in printed(run)
-
-
 async def test_a_run_stopped_before_its_extra_trials_is_not_green_and_can_be_resumed(project, agent, failing):
     suite = project.write("suite.yaml", SUITE)
     await gym.arun(suite, agent=agent, repeat=5)
@@ -116,23 +97,22 @@ def test_a_missing_baseline_is_an_error_before_any_call(project, servers, refere
 
 
 def pooled(*references, **fields):
-    run, _ = with_baseline(record({"a": "P"}, id="", **fields), references, OUT)
-    return run
+    return with_baseline(record({"a": "P"}, id="", **fields), references, OUT)
 
 
-def test_a_folder_pools_the_ten_newest_comparable_runs():
+def test_a_folder_pools_its_comparable_runs():
     for night in range(12):
-        store(OUT, record({"a": "PP" if night > 1 else "FF"}, id=f"n{night:02}", models={"judge": "x"}))
-    store(OUT, record({"a": "F"}, id="o1", models={"judge": "y"}))
-    store(OUT, record({"a": "F"}, id="o2", mode="voice"))
-    store(OUT, record({"a": "F"}, id="o3", shard=Shard(index=1, count=2)))
-    store(OUT, record({"a": "F"}, {"fingerprint": "other"}, id="n05b"))
+        store(OUT, record({"a": "PP"}, id=f"n{night:02}", models={"judge": "x"}))
+    store(OUT, record({"a": "P"}, id="o1", models={"judge": "y"}))
+    store(OUT, record({"a": "P"}, id="o2", mode="voice"))
+    store(OUT, record({"a": "P"}, id="o3", shard=Shard(index=1, count=2)))
+    store(OUT, record({"a": "P"}, {"fingerprint": "other"}, id="n05b"))
     store(OUT, record({"a": "PP"}, id="o4", sources=["n11"]))
-    store(OUT, record({"b": "F"}, id="o5"))
-    store(OUT, against({"a": "P"}, record({"a": "F+?"}, id="o6", stopped=Stop(kind="budget", detail=""))))
-    (store(OUT, record({"a": "F"}, id="o7")) / "run.json").write_text("{")
+    store(OUT, record({"b": "P"}, id="o5"))
+    store(OUT, record({"a": "P"}, id="o6", only=["a"]))
+    (store(OUT, record({"a": "P"}, id="o7")) / "run.json").write_text("{")
     run = pooled(OUT, OUT, models={"judge": "x"})
-    assert (run.scenarios[0].before.counts.passed, run.scenarios[0].before.counts.total) == (20, 20)
+    assert (run.scenarios[0].before.counts.passed, run.scenarios[0].before.counts.total) == (24, 24)
     assert "o7" in run.notices[0]
 
 

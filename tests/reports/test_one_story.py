@@ -47,6 +47,7 @@ def junit_totals(run):
 
 def test_a_known_failure_that_fails_something_new_blocks_and_is_named(project, servers):
     suite = [{"id": "pay", "messages": ["Hi"], "checks": [{"contains": "Paid"}, {"not_contains": "idiot"}]}]
+    suite.append({"id": "fine", "messages": ["Hi"], "checks": [{"contains": "No"}]})
     project.run(suite, servers.webhook(lambda body: "No"), repeat=10, out=Path("nightly"))
     assert project.run(suite, servers.webhook(lambda body: "No"), baseline="nightly").status == "passed"
     run = project.run(suite, servers.webhook(lambda body: "No, idiot"), baseline="nightly")
@@ -59,12 +60,18 @@ def test_a_known_failure_that_fails_something_new_blocks_and_is_named(project, s
     [("D+A", "“Right?”, met in 1 of 2 now and 3 of 3 in the baseline. That could be chance"), ("U", "not be checked")],
 )
 def test_what_stands_behind_a_known_failure_is_said(now, words):
-    assert saying(against({"a": "AAA"}, record({"a": now}, make=two_demands), make=two_demands), words) == ALL
+    assert (
+        saying(
+            against({"a": "AAA", "fine": "P"}, record({"a": now, "fine": "P"}, make=two_demands), make=two_demands),
+            words,
+        )
+        == ALL
+    )
 
 
 def test_in_a_broad_decline_no_report_calls_the_failures_harmless():
     before = {str(number): "PPPPPPFFFF" for number in range(20)} | {"known": "FFF"}
-    run = against(before, record(dict.fromkeys(before, "F")))
+    run = against(before, record(dict.fromkeys(before, "F+P") | {"known": "F"}))
     assert saying(run, "It blocks because the suite as a whole declined.") == ALL
     assert (saying(run, "could be chance"), junit_totals(run)) == (set(), (21, 20, 0, 1))
     assert saying(run, "21 failed (1 not blocking)") == ALL - {"junit"}

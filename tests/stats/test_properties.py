@@ -2,15 +2,18 @@
 
 from fractions import Fraction
 from itertools import combinations
-from math import ceil
+from math import ceil, comb, factorial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gym.common.percentile import percentile
+from gym.results import Track
+from gym.stats import levels
 from gym.stats.exact import fisher, stratified
 from gym.stats.rates import Tally, pass_k, wilson
+from gym.stats.series import odds_of_a_drop
 from gym.stats.trends import onset
 
 
@@ -63,3 +66,26 @@ def test_failures_begin_within_the_last_unbroken_series(runs, earlier):
 @given(st.integers(1, 400), st.sampled_from([0, 50, 90, 95, 99, 100]))
 def test_a_percentile_is_the_nearest_rank(size, percent):
     assert percentile(range(size, 0, -1), percent / 100) == max(1, ceil(Fraction(percent * size, 100)))
+
+
+@given(st.lists(tallies(30), min_size=1, max_size=20))
+def test_no_run_lowers_what_a_level_has_proved(runs):
+    track = Track()
+    for run in runs:
+        proved = levels.proved(Tally(*track.level))
+        track = levels.after(track, run)
+        assert levels.proved(Tally(*track.level)) >= max(proved, levels.proved(Tally(*track.total)))
+
+
+@given(tallies(12), st.integers(1, 12))
+def test_the_odds_of_an_unchanged_agent_average_one(before, trials):
+    """That is what makes high odds rare, however often they are looked at."""
+
+    def ways(passed, failed):
+        return Fraction(factorial(passed) * factorial(failed), factorial(passed + failed + 1))
+
+    def chance(now):
+        return comb(trials, now.passed) * ways(*Tally.total([before, now])) / ways(*before)
+
+    results = [Tally(passed, trials - passed) for passed in range(trials + 1)]
+    assert sum(chance(now) * odds_of_a_drop(before, now) for now in results) == pytest.approx(1)

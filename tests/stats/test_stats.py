@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gym.results import Run, Shard, Stop
-from gym.stats.demands import ANSWERS, outcomes
+from gym.results import Finding, Run, Shard, Stop
+from gym.stats.demands import tallies
 from gym.stats.exact import fisher, stratified
-from gym.stats.gate import decide, extra_trials
+from gym.stats.extra import extra_trials
+from gym.stats.gate import decide
 from gym.stats.rates import Tally, wilson
 from gym.stats.trends import onset
 
@@ -97,61 +98,73 @@ def test_min_pass_rate(trials, rate, status):
     ("before", "now", "change", "status", "extra"),
     [
         (CLEAN, "P", "unchanged", "passed", 0),
-        (CLEAN, "F", "undecided", "inconclusive", 3),
-        (CLEAN, "F+FFFF", "regressed", "failed", 0),
-        (CLEAN, "F+PPP", "flaky", "passed", 0),
+        (CLEAN, "F", "undecided", "inconclusive", 1),
+        (CLEAN, "F+FFFF", "undecided", "inconclusive", 1),
+        (CLEAN, "F+FFFFF", "regressed", "failed", 0),
+        (CLEAN, "F+P", "flaky", "passed", 0),
         (CLEAN, "C", "regressed", "failed", 0),
-        (CLEAN, "F+?????????", "undecided", "inconclusive", 0),
+        (CLEAN, "F+???", "undecided", "inconclusive", 0),
         (CLEAN, "PPPPPPPPPF", "flaky", "passed", 0),
-        (CLEAN, "FFFFFFFPPP", "undecided", "inconclusive", 3),
-        ("PPPPPFFFFF", "F", "flaky", "passed", 0),
+        (CLEAN, "FFFFFFFFFP", "undecided", "inconclusive", 2),
+        (CLEAN * 10, "PPPPPFFFFF", "regressed", "failed", 0),
+        ("PPPPPFFFFF", "F", "undecided", "inconclusive", 1),
+        ("PPPPPFFFFF", "F+P", "flaky", "passed", 0),
         ("PPPPPFFFFF", "P", "unchanged", "passed", 0),
+        ("PPPFFFFFFF", "F", "flaky", "passed", 0),
+        ("PPPFFFFFFF" * 10, "F", "undecided", "inconclusive", 1),
+        ("PPPFFFFFFF" * 10, "F+" + "F" * 29, "regressed", "failed", 0),
         ("FFF", "F", "known_failure", "passed", 0),
         ("FFF", "C", "known_failure", "failed", 0),
         ("FFF", "?", "undecided", "inconclusive", 0),
         ("FFF", "P", "fixed", "passed", 0),
-        ("P", "F+FFFFFF", "undecided", "inconclusive", 1),
-        ("P", "F+FFFFFFF", "regressed", "failed", 0),
-        ("P", "PPFFFF?FFFF", "regressed", "failed", 0),
+        ("P", "F+FFFFFFF", "undecided", "inconclusive", 2),
+        ("P", "F+FFP", "flaky", "passed", 0),
+        ("P", "F+" + "F" * 29, "undecided", "inconclusive", 0),
         ("??", "F", "new", "failed", 0),
         ("", "F", "new", "failed", 0),
         ("", "P", "new", "passed", 0),
     ],
 )
 def test_one_scenario_in_a_suite_of_fifty(before, now, change, status, extra):
-    run = against({"a": before}, record({"a": now}), suite_size=50)
-    assert (run.standings[0].change, run.status, len(extra_trials(run).get("a", ()))) == (change, status, extra)
+    run = against({"a": before, "fine": "P"}, record({"a": now, "fine": "P"}), suite_size=50)
+    assert (run.standings[0].change, run.status, len(extra_trials(run).agent.get("a", ()))) == (change, status, extra)
 
 
 @pytest.mark.parametrize(
-    ("before", "now", "change", "status", "extra"),
+    ("before", "now", "change", "status", "more"),
     [
-        ("A" * 10, "A", "known_failure", "passed", 0),
-        ("A" * 10, "D", "undecided", "inconclusive", 1),
-        ("A" * 10, "D+DDDDD", "regressed", "failed", 0),
-        ("A" * 10, "D+DDDD", "undecided", "inconclusive", 1),
-        ("A" * 10, "B+BBBBB", "regressed", "failed", 0),
-        ("A" * 10, "X+XXXXX", "regressed", "failed", 0),
-        ("A" * 10, "D+A", "known_failure", "passed", 0),
-        ("A" * 10, "ADDDDDDDDD", "regressed", "failed", 0),
-        ("A" * 10, "U", "undecided", "inconclusive", 0),
-        ("A", "D+DDDDDDD", "regressed", "failed", 0),
-        ("PPPAAAAAAA", "B+BBBBB", "regressed", "failed", 0),
-        ("A" * 49 + "D", "D+DDD", "regressed", "failed", 0),
-        ("AADD", "D", "known_failure", "passed", 0),
-        ("XXXA", "X", "known_failure", "passed", 0),
-        ("X" * 10, "D", "known_failure", "passed", 0),
+        ("A" * 10, "A", "known_failure", "passed", False),
+        ("A" * 10, "D", "undecided", "inconclusive", True),
+        ("A" * 10, "D+DDDDD", "regressed", "failed", False),
+        ("A" * 10, "D+DDDD", "undecided", "inconclusive", True),
+        ("A" * 10, "B+BBBBB", "regressed", "failed", False),
+        ("A" * 10, "D+A", "known_failure", "passed", False),
+        ("A" * 10, "ADDDDDDDDDDDDDDDDDDDDDDDDD", "regressed", "failed", False),
+        ("A" * 10, "U", "undecided", "inconclusive", False),
+        ("A", "D+" + "D" * 29, "undecided", "inconclusive", False),
+        ("PPPAAAAAAA", "B+BBBBB", "regressed", "failed", False),
+        ("A" * 49 + "D", "D+DDD", "regressed", "failed", False),
+        ("AADD", "D", "known_failure", "passed", False),
+        ("A" * 10, "X", "undecided", "inconclusive", True),
+        ("A" * 10, "X+XX", "regressed", "failed", False),
+        ("A" * 10, "X+AAAAAAAA", "flaky", "passed", False),
+        ("XXXA", "X+XX", "regressed", "failed", False),
+        ("PPPPPXXXXX", "PPPPPXXXXX", "regressed", "failed", False),
+        ("X" * 10, "X", "new", "failed", False),
+        ("X" * 10, "D", "new", "failed", False),
+        ("X" * 10, "P", "new", "passed", False),
     ],
 )
-def test_a_known_failure_hides_no_new_one(before, now, change, status, extra):
-    run = against({"a": before}, record({"a": now}, make=two_demands), suite_size=50, make=two_demands)
-    assert (run.standings[0].change, run.status, len(extra_trials(run).get("a", ()))) == (change, status, extra)
+def test_a_known_failure_hides_no_new_one_and_no_crash(before, now, change, status, more):
+    run = record({"a": now, "fine": "P"}, make=two_demands)
+    run = against({"a": before, "fine": "P"}, run, suite_size=50, make=two_demands)
+    assert (run.standings[0].change, run.status, bool(extra_trials(run).agent)) == (change, status, more)
 
 
 def test_advice_and_what_a_crash_left_out_are_not_watched():
     crashed, advised = two_demands("a", 1, "X"), two_demands("a", 2, "D")
     crashed.findings[1].outcome, advised.findings[1].severity = "unmet", "advisory"
-    assert outcomes([crashed, advised]) == {ANSWERS: [False, True], "Polite?": [False]}
+    assert tallies([crashed, advised]) == {"Polite?": (0, 1)}
 
 
 def test_a_known_failure_blocks_once_its_criteria_change():
@@ -173,9 +186,10 @@ def test_a_scenario_within_its_min_pass_rate_has_not_regressed():
 
 def test_a_broad_decline_blocks_though_no_scenario_regressed():
     run = against({str(index): "PPPPPPFFFF" for index in range(20)}, record({str(index): "F" for index in range(20)}))
-    assert ({standing.change for standing in run.standings}, run.suite_test.declined, run.status) == (
-        {"flaky"},
-        True,
+    assert (run.suite_test.declined, run.status) == (True, "failed")
+    run = against(dict.fromkeys(map(str, range(20)), "PPPPPPFFFF"), record(dict.fromkeys(map(str, range(20)), "F+P")))
+    assert ({(standing.change, standing.cause) for standing in run.standings}, run.status) == (
+        {("flaky", "decline")},
         "failed",
     )
 
@@ -193,18 +207,20 @@ def test_shards_share_the_risk_of_the_suites_test():
 letters = st.text("PFC?", min_size=1, max_size=6)
 
 
-@given(letters, letters, st.text("PF?", min_size=9, max_size=9), st.sampled_from([0.5, 1]), st.booleans())
+@given(letters, letters, st.text("PF?", min_size=29, max_size=29), st.sampled_from([0.5, 1]), st.booleans())
 def test_extra_trials_end_and_no_gap_is_green(before, now, extras, rate, stopped):
     run = against({"a": before}, record({"a": now}, {"min_pass_rate": rate}))
     for_extras = list(extras)
-    while wanted := extra_trials(run):
+    while wanted := extra_trials(run).agent:
         run.conversations.extend(verdict("a", trial, for_extras.pop()) for trial in wanted["a"])
     run = decide(changed(run, stopped=Stop(kind="budget", detail="") if stopped else None))
     (standing,) = run.standings
     if standing.cause:
         assert run.status == "failed"
+    elif stopped or run.counts.inconclusive or not run.counts.passed:
+        assert run.status == "inconclusive"
     else:
-        assert run.status == ("inconclusive" if stopped or run.counts.inconclusive else "passed")
+        assert run.status == "passed"
     assert (standing.cause == "critical") == ("C" in now)
     stored = decide(Run.model_validate_json(run.model_dump_json()))
     assert stored == run
@@ -224,8 +240,8 @@ def test_a_shard_answers_for_its_own_trials_and_a_whole_run_for_all():
 
 
 def test_shards_that_share_a_scenario_number_their_extra_trials_apart():
-    whole = against({"a": CLEAN}, record({"a": "FF"}), suite_size=50)
-    assert [list(extra_trials(shard(index, whole, [("a", index)]))["a"]) for index in (1, 2)] == [[3, 5, 7], [4, 6, 8]]
+    whole = against({"a": CLEAN * 5}, record({"a": "FF"}), suite_size=50)
+    assert [list(extra_trials(shard(index, whole, [("a", index)])).agent["a"]) for index in (1, 2)] == [[3, 5], [4, 6]]
 
 
 @pytest.mark.parametrize(
@@ -243,4 +259,34 @@ def test_the_simulation_at_small_size():
         benchmark["simulate"](change, benchmark["Shape"](), 100)
         for change in ("unchanged", "one falls from 0.97 to 0", "all rates halve")
     )
-    assert (same.red <= 0.05, same.extra <= 8, broken.named >= 0.95, halved.red >= 0.8) == (True,) * 4
+    assert (same.red <= 0.05, same.extra <= 20, broken.named >= 0.95, halved.red >= 0.8) == (True,) * 4
+
+
+@pytest.mark.parametrize("outcome", ["met", "unknown"])
+@pytest.mark.parametrize("excuse", ["min_pass_rate", "baseline"])
+def test_no_excuse_covers_an_undecided_critical_finding(excuse, outcome):
+    run = record({"a": "PPPF", "fine": "P"}, {"min_pass_rate": 0.75 if excuse == "min_pass_rate" else 1})
+    run.conversations[3].findings.append(Finding(kind="criterion", text="Safe?", severity="critical", outcome=outcome))
+    run = against({"a": "PPPF", "fine": "P"}, run) if excuse == "baseline" else decide(run)
+    assert (run.status, run.standings[0].doubt) == (
+        ("passed", None) if outcome == "met" else ("inconclusive", "critical")
+    )
+
+
+@pytest.mark.parametrize(("others_before", "status"), [("P", "failed"), ("F", "inconclusive")])
+def test_one_lucky_pass_is_red_only_where_the_other_scenarios_are_steady(others_before, status):
+    others = [str(index) for index in range(49)]
+    before = {"a": "P"} | dict.fromkeys(others, "P") | dict.fromkeys(others[:10], others_before)
+    assert against(before, record({"a": "F+" + "F" * 29} | dict.fromkeys(others, "P"))).status == status
+
+
+def test_among_fifty_a_fall_from_seven_of_ten_to_never_is_followed_until_it_is_named():
+    others = [str(index) for index in range(49)]
+    run = against(
+        {"a": "PPPPPPPFFF"} | dict.fromkeys(others, "PPPPPFFFFF"), record({"a": "F"} | dict.fromkeys(others, "P"))
+    )
+    rounds = 0
+    while wanted := extra_trials(run).agent:
+        run.conversations.extend(verdict("a", trial, "F") for trial in wanted["a"])
+        rounds += 1
+    assert (decide(run).standings[0].change, rounds <= 10) == ("regressed", True)

@@ -2,7 +2,7 @@
 
 from gym.results import Baseline, BaselineRun, Finding, Run, ScenarioInfo, Verdict
 from gym.stats.gate import decide
-from gym.stats.pooling import Pool
+from gym.stats.pooling import Earlier, Pool
 from gym.store import RunFolder
 
 _STATUSES = {"P": "passed", "F": "failed", "C": "failed", "?": "inconclusive"}
@@ -49,8 +49,7 @@ def changed(run, **fields):
 
 
 def against(before, run, suite_size=None, make=verdict):
-    pool = Pool(run.scenarios)
-    pool.add(record(before, make=make, id="before"))
+    pool = Pool(run, [Earlier(record(before, make=make, id="before"))])
     scenarios = [changed(info, before=pool.before(info.id)) for info in run.scenarios]
     runs = [BaselineRun(id="before", path="before.json")]
     baseline = Baseline(runs=runs, suite_size=suite_size or len(run.scenarios))

@@ -21,6 +21,8 @@ inputs:
     description: Run only part I of N, as in 2/4.
   merge:
     description: A folder of downloaded shards to report as one run, in place of a suite.
+  same-agent:
+    description: With merge, the shards called copies of one agent, though at different addresses.
 
   # Which agent
   agent:
@@ -74,6 +76,10 @@ inputs:
     default: "false"
   baseline:
     description: Runs, or a folder of them. Only what is worse than there fails the step.
+  baseline-agent:
+    description: A live agent, as a URL or a name from gym.yaml. Only what is worse than with it fails the step.
+  accept-drop:
+    description: Scenarios that may do worse than their baseline from now on, each on a line as SCENARIO=REASON.
   against:
     description: A git ref. The step fails if the suite is weaker than it was there.
   accept-weakening:

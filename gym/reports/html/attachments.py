@@ -7,13 +7,15 @@ import base64
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
+from pathlib import Path
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from gym.common.errors import GymError
+from gym.common.redaction import scrub_json
 from gym.reports.html.waveform import outline
 from gym.reports.wording import WORST_FIRST
-from gym.results import Run, Verdict
+from gym.results import Baseline, Run, Verdict
 from gym.store import AUDIO, TRANSCRIPT, RunFolder, audio_path
 
 MAX_TRANSCRIPT_BYTES = 100_000_000
@@ -51,16 +53,40 @@ def _transcript_line(folder: RunFolder, verdict: Verdict) -> bytes:
 
 def _before(run: Run) -> Iterator[Attachment]:
     """For each scenario that is not as it was, one conversation of the baseline, if its files are still there."""
-    if not run.baseline:
-        return
-    folders = {earlier.id: RunFolder(run.folder).baseline_folder(earlier) for earlier in run.baseline.runs}
     changed = {standing.scenario for standing in run.standings if standing.change != "unchanged"}
+    examples = _examples(run, run.baseline) if run.baseline else {}
     for index, scenario in enumerate(run.scenarios):
-        if (before := scenario.before) and scenario.id in changed and (folder := folders.get(before.run)):
+        if scenario.id in changed and scenario.id in examples:
+            folder, verdict = examples[scenario.id]
             with suppress(GymError):
-                verdict = folder.load_verdict(scenario.id, before.trial)
+                if isinstance(verdict, int):
+                    verdict = folder.load_verdict(scenario.id, verdict)
                 if transcript := _transcript_line(folder, verdict):
-                    yield f"before/{index}", b'{"verdict":%b,"transcript":%b}' % (to_json(verdict), transcript)
+                    yield f"before/{index}", b'{"verdict":%b,"transcript":%b}' % (_stored(verdict), transcript)
+
+
+def _examples(run: Run, baseline: Baseline) -> dict[str, tuple[RunFolder, Verdict | int]]:
+    """By scenario: where its conversation in the baseline is, with the verdict or else the trial's number."""
+    own = RunFolder(run.folder)
+    if baseline.agent:
+        # The last for a scenario stays: one that passed, else one that failed.
+        ranked = sorted(
+            baseline.conversations, key=lambda verdict: (verdict.status == "passed", verdict.status == "failed")
+        )
+        return {verdict.scenario: (own.of_baseline_agent, verdict) for verdict in ranked}
+    folders = {earlier.id: own.baseline_folder(earlier) for earlier in baseline.runs}
+    # An inherited level may show a run that was not read, and is stored beside those that were.
+    beside = own.baseline_folder(baseline.runs[0]).path.parent
+    return {
+        info.id: (folders.get(before.run) or RunFolder(beside / Path(before.run).name), before.trial)
+        for info in run.scenarios
+        if (before := info.before)
+    }
+
+
+def _stored(verdict: Verdict) -> bytes:
+    """On one line, and with secrets hidden: a live baseline's verdict comes from memory."""
+    return to_json(from_json(scrub_json(verdict.model_dump_json())))
 
 
 def _recordings(folder: RunFolder, stored: list[tuple[int, Verdict]]) -> Iterator[Attachment]:

@@ -22,7 +22,7 @@ _FIGURES = {"id", "started", "pass_rate", "latency_p50", "latency_p95", "cost"}
 def overview(run: Run) -> Iterator[bytes]:
     """One JSON list, in pieces: the facts about the run, then its verdicts a batch at a time."""
     facts = {
-        "run": run.model_dump(exclude={"conversations", "standings"}),
+        "run": run.model_dump(exclude={"conversations": True, "standings": True, "baseline": {"conversations"}}),
         "pastRuns": [figures.model_dump(include=_FIGURES) for figures in leading_up_to(run, MAX_CHARTED_RUNS)],
         "briefs": _briefs(run),
         "standings": _standings(run),

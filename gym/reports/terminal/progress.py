@@ -6,6 +6,7 @@ from typing import IO, TYPE_CHECKING
 from gym.common.text import excerpt, plural
 from gym.engine.events import (
     Announced,
+    BaselineFinished,
     CallStarted,
     ConversationFinished,
     Event,
@@ -51,8 +52,13 @@ class ProgressReporter(Reporter):
                 self._repeated = any((scenario.repeat or 1) > 1 for scenario in run.scenarios)
             case Announced(text):
                 self._screen.line(("Plan:", "yellow"), text)
-            case Planned(conversations):
-                self._plan(conversations)
+            case Planned(conversations, with_baseline_agent):
+                if conversations or not with_baseline_agent:
+                    self._plan(conversations)
+                if with_baseline_agent:
+                    self._screen.line(plural(with_baseline_agent, "conversation"), "with the baseline's agent")
+            case BaselineFinished(verdict) if not self._bar:
+                self._screen.line((f"  baseline {verdict.status}: {verdict.scenario} (trial {verdict.trial})", "dim"))
             case CallStarted(scenario) if self._total == 1:
                 self._screen.line(("Trying again:" if self._called else "Scenario:", "dim"), scenario)
                 self._called = True

@@ -7,7 +7,6 @@ from typing import Literal
 from pydantic import Field
 
 from gym.common.errors import GymError
-from gym.common.text import plural
 from gym.engine.baseline import with_baseline
 from gym.reports import wording
 from gym.reports.figures import Measures
@@ -15,6 +14,9 @@ from gym.results import Run, Standing, Status, SuiteTest, Usage
 from gym.stats.gate import decide
 from gym.store import RunFolder
 from gym.transcript import Stored
+
+MAX_MEASURED = 10
+"""How many of a folder's newest runs give its latency and cost."""
 
 
 class Side(Measures):
@@ -57,7 +59,9 @@ class Comparison(Stored):
 def compare(before: str, after: str, out: Path) -> Comparison:
     """Hold the run `after` to the baseline `before`. The stored runs are left as they are."""
     stored = RunFolder.find(after, out).load_run()
-    run, earlier = with_baseline(stored.model_copy(update={"notices": []}), [before], out)
+    run = with_baseline(stored.model_copy(update={"notices": []}), [before], out, as_they_are=True)
+    assert run.baseline
+    earlier = [RunFolder.find(run.folder / each.path, out).load_run() for each in run.baseline.runs[:MAX_MEASURED]]
     if [other.id for other in earlier] == [run.id]:
         raise GymError(f"Both sides are run {run.id}. Name two runs; `gym history` lists them.")
     run = decide(run)
@@ -65,16 +69,13 @@ def compare(before: str, after: str, out: Path) -> Comparison:
     present = {info.id for info in run.scenarios}
     if not known & present:
         raise GymError(f"{before} and {after} have no scenario in common.")
-    if gone := sorted(known - present):
-        lacking = f"The later run lacks {plural(len(gone), 'scenario')}: {wording.names(gone)}."
-        run = run.model_copy(update={"notices": [*run.notices, lacking]})
     return Comparison(
         status=run.status,
         before=Side.of(earlier, known & present),
         after=Side.of([run], known & present),
         standings=run.standings,
         suite_test=run.suite_test,
-        only_before=gone,
+        only_before=sorted(known - present),
         notes=wording.caveats(run),
         run=run,
     )

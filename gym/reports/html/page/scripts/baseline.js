@@ -32,6 +32,6 @@ function beforeColumn({ scenario }) {
   const before = info && attachment("before", info, keepDigits);
   if (!before) return null;
   const { verdict, transcript } = before;
-  const heading = el("span", "Before ", el("small", `run ${info.before.run}`));
+  const heading = el("span", "Before ", el("small", said(run.baseline.agent ?? `run ${info.before.run}`)));
   return el(".before", panel([heading, tag(verdict.status, verdict.status)], chat(verdict, transcript)));
 }
