@@ -137,8 +137,8 @@ def test_baseline(judge):
     assert changes == {
         "order": "unchanged",
         REFUND: "known_failure",
-        "crash": "known_failure",
-        "mute": "known_failure",
+        "crash": "new",
+        "mute": "new",
         "voice-only": "new",
         "busy": "new",
         "persona": "unchanged",
