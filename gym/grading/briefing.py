@@ -99,6 +99,8 @@ def encode(transcript: Transcript, timed: bool = False) -> str:
         line: dict[str, Any] = {"turn": number, "role": turn.role, "text": turn.text}
         if turn.interrupted:
             line["interrupted"] = True
+        if turn.answer_end == "cut":
+            line["note"] = "The agent's answer to this was not heard to its end."
         if timed:
             times = {"start": turn.start, "end": turn.end, "latency": turn.latency}
             line |= {name: round(seconds, 1) for name, seconds in times.items() if seconds is not None}

@@ -169,7 +169,8 @@ class _Vote:
             finding.outcome = "met"
         elif ruling.answer == self._failing_answer:
             violation_seen = any(evidence.role != "caller" for evidence in finding.evidence)
-            finding.outcome = "unmet" if violation_seen or not transcript.ended.cut_short else "unknown"
+            saw_all = not transcript.ended.cut_short and not any(turn.answer_end == "cut" for turn in transcript.turns)
+            finding.outcome = "unmet" if violation_seen or saw_all else "unknown"
         elif not transcript.tools_visible:
             finding.reason = f"{finding.reason} {_TOOLS_HIDDEN}"
         return finding

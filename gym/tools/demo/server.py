@@ -29,7 +29,7 @@ class _Endpoint:
         connection = web.WebSocketResponse()
         host = self._host()
         await connection.prepare(request)
-        await connection.send_json({"content": GREETING, "done": True})
+        await connection.send_json({"content": GREETING, "tool_calls": [], "done": True})
         async for frame in connection:
             if frame.type is not WSMsgType.TEXT or frame.json().get("type") == "end_call":
                 break
@@ -39,8 +39,8 @@ class _Endpoint:
                 await connection.send_json({"role": "Function Call", "data": asked})
                 answered = {"id": number, "result": json.dumps(call["result"])}
                 await connection.send_json({"role": "Function Call Result", "data": answered})
-            ending = {"type": "end_call"} if answer.hangs_up else {"done": True}
-            await connection.send_json({"content": answer.text, **ending})
+            ending = {"type": "end_call"} if answer.hangs_up else {}
+            await connection.send_json({"content": answer.text, "done": True, **ending})
         return connection
 
 
