@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gym.common import redaction
+from gym.common import redaction, secrets
 from gym.common.environment import Environment
 from gym.common.errors import GymError
 from gym.common.fields import Name, Section
@@ -17,6 +17,8 @@ ENV_FILE = Path(".env")
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _BARE_VARIABLE = re.compile(r"\$([A-Z]\w+)")
+_IN_PATH = re.compile(r"(\w+://|\$\{\w*(URL|HOST|BASE|ENDPOINT)\w*\})[^/?]*[/?]")
+"""Matches what stands before a variable that is in a URL's path or query."""
 
 
 class _File(Section):
@@ -52,7 +54,7 @@ class Settings:
 
     def hide_secrets(self) -> None:
         """From now on, keep the environment's keys out of all that this process writes."""
-        redaction.remember_variables(self.environment)
+        secrets.remember_variables(self.environment, self.environment.from_file)
 
     def override(self, key: str) -> str | None:
         """The value of GYM_<KEY>, if it is set."""
@@ -86,6 +88,10 @@ class Settings:
                 self.document.complain(at, f"{match[1]} is not set, or is empty. Export it, or put it in .env.")
             elif "headers" in at or redaction.SECRET_NAME.search(f"{match[1]} {at[-1]}"):
                 redaction.remember(value)
+            elif match[1] in self.environment and ("://" in value or _IN_PATH.match(data, 0, match.start())):
+                secrets.remember_in_address(value)
+            elif match[1] in self.environment and "request" in at:
+                secrets.remember_unless_a_word(value)
             return value or ""
 
         return _VARIABLE.sub(look_up, data)

@@ -1,6 +1,7 @@
 """Reading and writing the runs in conversations/. Every file appears whole, by rename. `to_json` hides secrets."""
 
 import json
+import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,9 +14,9 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from gym.common.errors import GymError
-from gym.common.redaction import scrub_json
+from gym.common.redaction import HIDDEN, scrub_json
 from gym.common.text import digest, slug
-from gym.results import BaselineRun, Run, Verdict
+from gym.results import BaselineRun, Finding, Run, Verdict
 from gym.suite.schema import Scenario
 from gym.transcript import Stored, Transcript
 
@@ -28,6 +29,9 @@ FIRST_ATTEMPT = "attempt-1.json"
 VERDICT = "verdict.json"
 AUDIO = "audio.wav"
 REPORT = "report.html"
+SIGHTINGS = "sightings.json"
+
+_RUN_ID = re.compile(r"\d{8}-\d{6}-\w+")
 
 
 class _CacheEntry(Stored):
@@ -35,6 +39,10 @@ class _CacheEntry(Stored):
     stamp: tuple[int, int]
     """The size and time of the run.json that it was taken from."""
     summary: dict[str, Any]
+
+
+class _Sightings(Stored):
+    findings: list[Finding]
 
 
 class _StoredSuite(Stored):
@@ -125,7 +133,8 @@ class RunFolder:
     @classmethod
     def all_in(cls, out: Path) -> "list[RunFolder]":
         """The runs directly inside `out`, oldest first."""
-        return [cls(path.parent) for path in sorted(Path(out).glob(f"*/{RUN}"))]
+        now = f"{datetime.now(UTC):%Y%m%d-%H%M%S}~"
+        return [cls(path.parent) for path in sorted(Path(out).glob(f"*/{RUN}"), key=lambda file: _age(file, now))]
 
     @classmethod
     def all_below(cls, folder: Path) -> "list[RunFolder]":
@@ -208,6 +217,16 @@ class RunFolder:
         """Keep a conversation that is about to be held again."""
         self.write(f"{conversation_path(transcript.scenario, transcript.trial)}/{FIRST_ATTEMPT}", to_json(transcript))
 
+    def save_sightings(self, scenario: str, trial: int, findings: list[Finding]) -> None:
+        """Keep what checks saw of a secret. The stored transcript hides it, and the verdict may never be written."""
+        breaches = [finding for finding in findings if finding.outcome == "unmet"]
+        if breaches and HIDDEN.encode() in self._file_of(scenario, trial, TRANSCRIPT).read_bytes():
+            self.write(f"{conversation_path(scenario, trial)}/{SIGHTINGS}", to_json(_Sightings(findings=breaches)))
+
+    def load_sightings(self, scenario: str, trial: int) -> list[Finding]:
+        file = self._file_of(scenario, trial, SIGHTINGS)
+        return _read(_Sightings, file).findings if file.exists() else []
+
     def save_verdict(self, verdict: Verdict) -> None:
         self.write(f"{conversation_path(verdict.scenario, verdict.trial)}/{VERDICT}", to_json(verdict))
 
@@ -216,8 +235,14 @@ class RunFolder:
         update: dict[str, object] = {"folder": self.path}
         if run.stopped and run.stopped.kind == "unfinished":
             # Its run.json is still the one that was written at the start.
-            update["conversations"] = [_read(Verdict, path) for path in sorted(self.path.glob(f"*/{VERDICT}"))]
+            update["conversations"] = list(self._readable_verdicts())
         return run.model_copy(update=update)
+
+    def _readable_verdicts(self) -> Iterator[Verdict]:
+        """A machine that lost power may have left one empty. That conversation is then not yet graded."""
+        for path in sorted(self.path.glob(f"*/{VERDICT}")):
+            with suppress(GymError):
+                yield _read(Verdict, path)
 
     def load_scenarios(self) -> list[Scenario]:
         return _read(_StoredSuite, self.path / SUITE).scenarios
@@ -268,7 +293,8 @@ class RunFolder:
 
     def set_aside(self, scenario: str, trial: int) -> None:
         """Make room to hold a conversation again, keeping what the interrupted one stored."""
-        self._file_of(scenario, trial, VERDICT).unlink(missing_ok=True)
+        for name in (VERDICT, SIGHTINGS):
+            self._file_of(scenario, trial, name).unlink(missing_ok=True)
         for name, kept_as in ((TRANSCRIPT, "interrupted.json"), (AUDIO, "interrupted.wav")):
             if (file := self._file_of(scenario, trial, name)).exists():
                 file.replace(file.with_name(kept_as))
@@ -307,6 +333,21 @@ class _LoneRunFile(RunFolder):
     @property
     def run_file(self) -> Path:
         return self._file
+
+
+def _age(run_file: Path, now: str) -> tuple[str, bool, str]:
+    """Sorts runs by when they were made. A folder may have been renamed or copied, and a clock may have been wrong."""
+    name = made = run_file.parent.name
+    has_own_name = bool(_RUN_ID.fullmatch(name))
+    try:
+        if not has_own_name:
+            with run_file.open(errors="replace") as file:
+                made = next(iter(_RUN_ID.findall(file.read(200))), "")
+        if made > now:
+            made = f"{datetime.fromtimestamp(run_file.stat().st_mtime, UTC):%Y%m%d-%H%M%S-%f}"
+    except OSError:
+        made = ""
+    return made if made <= now else "", has_own_name, name
 
 
 def _run_json(run: Run) -> Iterator[bytes]:

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from gym.agents.addressing import addressed, check_addresses
 from gym.agents.base import AgentSettings, Call, Connection
 from gym.agents.line import VOICE_KEYS, AudioLine
-from gym.common import redaction
+from gym.common import redaction, secrets
 from gym.common.environment import Environment
 from gym.common.errors import GymError, nearest
 from gym.common.validation import validate
@@ -171,6 +171,7 @@ def _build(
         _check_host(url)
         redaction.remember_url(url)
     redaction.remember_headers(checked.headers)
+    secrets.remember_in_command(checked.start or "")
     redaction.remember(getattr(checked, "secret", None) or "")
     return Agent(protocol, connection, checked, name)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, create_model
 
-from gym.checks import ending, latency, python, state, tools, words
+from gym.checks import ending, latency, python, state, tools, untested, words
 from gym.checks.base import Check
 from gym.checks.voice.base import VoiceLimit
 from gym.checks.voice.metrics import METRICS, VOICE_CHECKS
@@ -33,6 +33,7 @@ CHECKS: tuple[type[Check], ...] = (
     ending.EndsCall,
     state.StateCheck,
     python.PythonCheck,
+    untested.Untested,
 )
 ENTRY_POINTS = "gym.checks"
 

@@ -1,7 +1,9 @@
 """The `gym` command. Each command's module is imported only when it runs."""
 
 import gc
+import os
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
@@ -62,4 +64,25 @@ def main() -> NoReturn:
         code = 130
     except BrokenPipeError:
         code = 141
+    except Exception as error:
+        _report_crash(error)
+        code = 3
     sys.exit(code or 0)
+
+
+def _report_crash(error: Exception) -> None:
+    """One line, and never exit code 1, which would blame the agent."""
+    import traceback
+
+    from gym.cli.shared import print_error
+    from gym.common.redaction import scrub
+    from gym.common.user_code import describe
+
+    with suppress(OSError):
+        if os.environ.get("GYM_DEBUG"):
+            print(scrub("".join(traceback.format_exception(error))), file=sys.stderr)
+        print_error(GymError(f"The gym failed: {describe(error)} (GYM_DEBUG=1 shows where.)"))
+    try:
+        sys.stdout.flush()
+    except OSError:
+        sys.stdout = None  # Or Python would try again as it ends, and exit with 120.

@@ -2,8 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from io import StringIO
 from pathlib import Path
 
@@ -11,21 +11,28 @@ from dotenv.main import DotEnv
 from dotenv.parser import parse_stream
 
 from gym.common.errors import GymError
+from gym.common.secrets import names_a_secret
 from gym.common.yaml_tree import read_text
 
 _exported: dict[str, str] = {}
 """The variables that are in `os.environ` only for the length of an `exported` block."""
 _blocks: Counter[str] = Counter()
 """How many blocks are using each of them. Runs in one process may overlap."""
+_ADDRESS_WORDS = frozenset({"URL", "ENDPOINT", "HOST", "BASE", "ADDRESS"})
+
+
+def process_variables() -> dict[str, str]:
+    """The variables for a program that the gym runs for itself, such as git. None of them is from .env."""
+    return {name: value for name, value in os.environ.items() if _exported.get(name) != value}
 
 
 class Environment(Mapping[str, str]):
     """A copy of the variables as they were when it was made. Making one leaves `os.environ` alone."""
 
     def __init__(self, from_file: Mapping[str, str] | None = None) -> None:
-        self._from_file = dict(from_file or {})
-        from_process = {name: value for name, value in os.environ.items() if _exported.get(name) != value}
-        self._variables = self._from_file | from_process
+        self.from_file = dict(from_file or {})
+        self._from_process = process_variables()
+        self._variables = self.from_file | self._from_process
         self._unset_by_user: set[str] = set()
 
     @classmethod
@@ -48,18 +55,37 @@ class Environment(Mapping[str, str]):
     def __len__(self) -> int:
         return len(self._variables)
 
-    @contextmanager
-    def exported(self) -> Iterator[None]:
-        """Put the file's variables in `os.environ` for the length of the block.
+    def exported(self) -> AbstractContextManager[None]:
+        """Put the file's variables in `os.environ` for the length of the block, for the user's own code.
 
-        This is for code that cannot be handed them: the user's own, and libraries while they are set up. Where that
-        code changes or unsets a variable, as an agent does to switch to a test database, the change stays.
+        Where that code changes or unsets a variable, as an agent does to switch to a test database, the change stays.
         """
-        wanted = [name for name in self._from_file if name not in self._unset_by_user]
+        return self._lend(self.from_file)
+
+    def for_library(self, *families: str) -> AbstractContextManager[None]:
+        """The same while a library is set up, with only its own variables: OPENAI stands for each OPENAI_… one.
+
+        Raises GymError if the file would have it send a key of the real environment to another address.
+        """
+        prefixes = tuple(f"{family}_" for family in families)
+        lent = [name for name in self.from_file if name.startswith(prefixes) and name not in self._from_process]
+        address = next((name for name in lent if name.rpartition("_")[2] in _ADDRESS_WORDS and self[name]), None)
+        for name, value in self._from_process.items() if address else ():
+            is_key = name.startswith(prefixes) and (names_a_secret(name) or name.endswith("_HEADERS"))
+            if is_key and value and value != self.from_file.get(name):
+                raise GymError(
+                    f".env sets {address}, but {name} is from the real environment, and would be sent there. "
+                    f"Set both in the same place, or unset {name}."
+                )
+        return self._lend(lent)
+
+    @contextmanager
+    def _lend(self, variables: Iterable[str]) -> Iterator[None]:
+        wanted = [name for name in variables if name not in self._unset_by_user]
         names = [name for name in wanted if name in _exported or name not in os.environ]
         for name in names:
             if name not in _exported:
-                os.environ[name] = _exported[name] = self._from_file[name]
+                os.environ[name] = _exported[name] = self.from_file[name]
         _blocks.update(names)
         try:
             yield

@@ -9,7 +9,6 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 HIDDEN = "[hidden]"
 SECRET_NAME = re.compile(r"(?i)key|token|secret|passw|auth|credential|cookie|signature|^(sig|code|pass|pwd)$")
-_SECRET_VARIABLE = re.compile(r"(?i)(key|token|secret|password|credentials?)$")
 # Hiding part of a name would break the links between stored files.
 _NAMES = frozenset({"id", "scenario", "path", "file", "role", "kind", "status", "outcome", "severity"})
 # Under these keys nothing has a meaning to the gym, so every string is scrubbed, keys too.
@@ -29,19 +28,14 @@ def remember(secret: str) -> None:
         _secrets[:] = sorted(spellings.union(_secrets), key=len, reverse=True)
 
 
-def remember_variables(environment: Mapping[str, str]) -> None:
-    """Hide the values of the variables whose names say that they are secret."""
-    for name, value in environment.items():
-        # A placeholder such as PASSWORD=postgres is also a word that agents say.
-        if _SECRET_VARIABLE.search(name) and len(value) >= (8 if re.search(r"\d", value) else 12):
-            remember(value.strip())
-
-
 def remember_headers(headers: Mapping[str, str]) -> None:
     for name, value in headers.items():
         if SECRET_NAME.search(name):
             remember(value)
             remember(value.rpartition(" ")[2])
+        if name.lower() == "cookie":
+            for cookie in value.split(";"):
+                remember(cookie.partition("=")[2].strip(' "'))
 
 
 def remember_url(url: str) -> None:

@@ -42,8 +42,8 @@ class LocalExecutor:
     @asynccontextmanager
     async def prepare(self, agent: Agent, scenarios: Sequence[Scenario]) -> AsyncIterator[None]:
         async with AsyncExitStack() as stack:
-            # The libraries that a protocol sets up, such as those for speech, read their own variables.
-            with self._environment.exported():
+            # The libraries for speech read their own variables.
+            with self._environment.for_library(*(("HF", "OPENAI") if agent.by_voice else ())):
                 await stack.enter_async_context(agent.prepare(scenarios))
             yield
 

@@ -13,19 +13,23 @@ from gym.engine.commands import flags
 from gym.engine.events import Listener
 from gym.engine.roles import choose_models, open_roles
 from gym.engine.scheduler import Job, Scheduler
+from gym.engine.shards import conversations_of
 from gym.engine.slots import Slots
 from gym.engine.writer import RunWriter
 from gym.grading.grader import Grader
 from gym.grading.judge import Judge
 from gym.llm.models import Models
 from gym.options import RegradeOptions
-from gym.results import Finding, Run
+from gym.results import Finding, Run, ScenarioInfo, Verdict
 from gym.settings import Settings
 from gym.store import RunFolder
 from gym.suite.identity import identity
 from gym.suite.loader import Suite, load
 from gym.suite.schema import Scenario
 from gym.suite.selection import select
+
+_ONLY_FOR_GRADING = ("name", "tags", "criteria", "checks", "context", "min_pass_rate", "repeat", "max_turns")
+"""A flag may have set the last two, so the suite's own numbers cannot be compared with the stored ones."""
 
 
 class Regrade(Job):
@@ -50,11 +54,13 @@ class Regrade(Job):
 async def regrade(reference: str | Path, options: RegradeOptions, settings: Settings, emit: Listener) -> Run:
     source = RunFolder.find(reference, options.out)
     earlier = source.load_run()
-    scenarios = select(Suite(scenarios=_as_edited(source.load_scenarios(), options.suite)), options).scenarios
+    stored = source.load_scenarios()
+    scenarios = select(Suite(scenarios=_as_edited(stored, options.suite, earlier.only)), options).scenarios
     by_id = {scenario.id: scenario for scenario in scenarios}
     verdicts = [verdict for verdict in earlier.conversations if verdict.scenario in by_id]
     if not any(verdict.path for verdict in verdicts):
         raise GymError(f"Run {earlier.id} stored no conversation to judge.")
+    verdicts += _never_held(earlier, stored, scenarios)
     judge_model = options.judge_model or options.model or earlier.models.get("judge")
     chosen = choose_models(scenarios, replace(options, judge_model=judge_model), settings, ("judge",))
 
@@ -82,11 +88,14 @@ async def regrade(reference: str | Path, options: RegradeOptions, settings: Sett
 def _heading(earlier: Run, scenarios: dict[str, Scenario], judge: dict[str, str], options: RegradeOptions) -> Run:
     added_flags = shlex.join(flags(options, ["criterion", "judges", "context"]))
     infos = []
-    for info in earlier.scenarios:
-        if scenario := scenarios.get(info.id):
-            rerun = f"{info.rerun} {added_flags}".strip() if info.rerun else ""
-            changes = identity(scenario) | {"min_pass_rate": scenario.min_pass_rate, "rerun": rerun}
-            infos.append(info.model_copy(update=changes))
+    known = {info.id: info for info in earlier.scenarios}
+    for scenario in scenarios.values():
+        info = known.get(scenario.id) or ScenarioInfo(id=scenario.id, name=scenario.name, tags=scenario.tags)
+        rerun = f"{info.rerun} {added_flags}".strip() if info.rerun else ""
+        changes = identity(scenario) | {"min_pass_rate": scenario.min_pass_rate, "rerun": rerun}
+        if info.repeat and scenario.repeat > info.repeat:
+            changes["repeat"] = scenario.repeat
+        infos.append(info.model_copy(update=changes))
     return Run(
         id="",
         **earlier.model_dump(include={"name", "agent", "protocol", "mode", "commit", "baseline", "shard"}),
@@ -97,20 +106,40 @@ def _heading(earlier: Run, scenarios: dict[str, Scenario], judge: dict[str, str]
     )
 
 
-def _as_edited(stored: list[Scenario], suites: Sequence[str]) -> list[Scenario]:
+def _never_held(earlier: Run, stored: list[Scenario], scenarios: list[Scenario]) -> list[Verdict]:
+    """A verdict for each trial that the scenarios ask for, and that the run lacks. It may have been killed."""
+    accounted_for = {(verdict.scenario, verdict.trial) for verdict in earlier.conversations}
+    if earlier.shard:
+        own = {(scenario.id, trial) for scenario, trial in conversations_of(stored, earlier.shard)}
+        accounted_for |= {(scenario.id, trial) for scenario, trial in conversations_of(stored, None)} - own
+    reason = f"Run {earlier.id} has no such conversation. Hold it with `gym run`, or leave it out with --only or --tag."
+    return [
+        Verdict(scenario=each.id, trial=trial, status="inconclusive", cause="stopped", reason=reason, ended="stopped")
+        for each, trial in conversations_of(scenarios, None)
+        if (each.id, trial) not in accounted_for
+    ]
+
+
+def _as_edited(stored: list[Scenario], suites: Sequence[str], only: list[str]) -> list[Scenario]:
+    """The suite's scenarios in place of the stored ones. A run that was narrowed with `only` gains no others."""
     if not suites:
         return stored
     edited = {scenario.id: scenario for scenario in load(suites).scenarios}
     if missing := [scenario.id for scenario in stored if scenario.id not in edited]:
         raise GymError(f"--suite lacks scenarios of this run: {', '.join(missing[:5])}.")
     # An imported conversation has no script, and nothing of its own to compare.
-    scripted = [scenario for scenario in stored if not scenario.incomplete()]
-    if changed := [scenario.id for scenario in scripted if _script(scenario) != _script(edited[scenario.id])]:
-        raise GymError(f"The script has changed since this run, so it needs `gym run`: {', '.join(changed[:5])}.")
-    return [edited[scenario.id] for scenario in stored]
+    held = [scenario for scenario in stored if not scenario.incomplete()]
+    for scenario in held:
+        before, now = _set_up(scenario), _set_up(edited[scenario.id])
+        if changed := [key for key in before if before[key] != now[key]]:
+            raise GymError(f"The {changed[0]} of {scenario.id} has changed since this run, so it needs `gym run`.")
+    replacements = [edited.pop(scenario.id) for scenario in stored]
+    return replacements if only or not held else [*replacements, *edited.values()]
 
 
-def _script(scenario: Scenario) -> Any:
-    """What the caller does, as it would be stored."""
+def _set_up(scenario: Scenario) -> Any:
+    """All that shapes the conversation, as it would be stored. A key that is added later counts until it is listed."""
+    set_up = scenario.model_dump(mode="json", exclude={*_ONLY_FOR_GRADING, "messages", "conditions"})
     steps = [[source, step.model_dump(mode="json", exclude={"expect"})] for source, step in scenario.steps()]
-    return scrub_data(steps)
+    triggers = [condition.model_dump(mode="json", exclude={"then"}) for condition in scenario.conditions]
+    return scrub_data({"script": [steps, triggers], **set_up})

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 from gym.common.errors import GymError
 from gym.engine.plan import Plan
-from gym.engine.regrade import Regrade
 from gym.engine.scheduler import Job
+from gym.engine.slots import Slots
 from gym.engine.trial import Trial
-from gym.engine.writer import RunWriter
+from gym.engine.writer import RunWriter, git_commit
+from gym.grading.grader import Grader
 from gym.results import Run
 from gym.store import RunFolder
-from gym.suite.schema import Scenario
-from gym.transcript import Transcript
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,9 @@ class Resumed:
         if (earlier.models, earlier.protocol, earlier.mode) != (fresh.models, fresh.protocol, fresh.mode):
             raise GymError(f"Cannot resume {earlier.id}: it used other models or another protocol. {advice}")
         kept = {key: getattr(earlier, key) for key in ("started", "duration", "commit", "baseline", "scenarios")}
-        if earlier.agent != fresh.agent:
+        if not plan.options.same_agent:
+            _refuse_another_agent(earlier, fresh)
+        elif earlier.agent != fresh.agent:
             kept["notices"] = [f"This run began with the agent at {earlier.agent}, and was resumed at {fresh.agent}."]
         return cls(folder, earlier, fresh.model_copy(update=kept))
 
@@ -56,21 +57,53 @@ class Resumed:
         return jobs
 
     def _job_for(self, trial: Trial) -> Job:
-        """A conversation that was held to its end is only graded. Any other is held again."""
-        scenario = trial.scenario
-        if self.folder.has_transcript(scenario.id, trial.trial):
-            transcript = self.folder.transcript_of(scenario.id, trial.trial)
-            if _can_be_graded(scenario, transcript):
-                trial.setup.advice.note_tools(transcript)
-                return Regrade(scenario, trial.trial, self.folder, trial.setup.judge)
-        self.folder.set_aside(scenario.id, trial.trial)
-        return trial
+        return _Unsettled(trial, self.folder) if self.folder.has_transcript(trial.scenario.id, trial.trial) else trial
 
 
-def _can_be_graded(scenario: Scenario, transcript: Transcript) -> bool:
-    checks = [check for _, check in scenario.all_checks()]
-    if any(check.needs == "backend" for check in checks):
-        return False  # It may have been restarted since.
-    if checks and transcript.hides_secret:
-        return False  # They could not see what was hidden.
-    return not transcript.ended.outside_fault
+class _Unsettled(Job):
+    """A conversation that was stored, and has no pass or failure. It is graded first, so that a breach stands."""
+
+    def __init__(self, trial: Trial, folder: RunFolder) -> None:
+        super().__init__(trial.scenario, trial.trial)
+        self._trial = trial
+        self._folder = folder
+
+    async def work(self, slots: Slots, writer: RunWriter) -> None:
+        if await self._grade_stored(slots):
+            return
+        self._folder.set_aside(self.scenario.id, self.trial)
+        self.grader = None
+        self._trial.usage = self.usage
+        try:
+            await self._trial.work(slots, writer)
+        finally:
+            self.grader, self.attempts = self._trial.grader, self._trial.attempts
+            self._trial.grader = None
+
+    async def _grade_stored(self, slots: Slots) -> bool:
+        """Returns whether that settles it. If not, it must be held again."""
+        setup, name = self._trial.setup, self.scenario.id
+        async with slots.one():
+            try:
+                transcript = self._folder.transcript_of(name, self.trial)
+                sightings = self._folder.load_sightings(name, self.trial)
+            except GymError:
+                return False
+            grader = self.grader = Grader(self.scenario, transcript, self.usage)
+            grader.keep(sightings)
+            await grader.complete(setup.judge)
+        setup.advice.note_unread(transcript)
+        verdict = grader.verdict()
+        # The backend may have been restarted since, so a check on it needs a new conversation.
+        needs_backend = any(check.needs == "backend" for _, check in self.scenario.all_checks())
+        is_whole = not (needs_backend or grader.blinded or transcript.ended.outside_fault)
+        return verdict.status == "failed" or (is_whole and verdict.cause not in ("cut_short", "caller_slip"))
+
+
+def _refuse_another_agent(earlier: Run, fresh: Run) -> None:
+    """The stored passes say nothing of another agent, or of other code."""
+    advice = "Start a new run, or add --same-agent if the agent has not changed."
+    if earlier.agent != fresh.agent:
+        raise GymError(f"Cannot resume {earlier.id}: it called {earlier.agent}, and not {fresh.agent}. {advice}")
+    if earlier.commit and (commit := git_commit()) and commit != earlier.commit:
+        raise GymError(f"Cannot resume {earlier.id}: it ran at commit {earlier.commit[:7]}, not {commit[:7]}. {advice}")

@@ -41,8 +41,12 @@ async def merge(references: Sequence[str], options: MergeOptions, emit: Listener
     parts = [folder.load_run() for folder in folders]
     scenarios = folders[0].load_scenarios()
     _refuse_misfits(folders, parts, scenarios)
+    agents = list(dict.fromkeys(str(part.agent) for part in parts))
+    if len(agents) > 1 and not options.same_agent:
+        raise GymError(f"The shards called {' and '.join(agents)}. If those are copies of one agent, add --same-agent.")
     heading = parts[0].model_copy(
         update={
+            "agent": ", ".join(agents),
             "shard": None,
             "sources": [part.id for part in parts],
             "started": min(part.started for part in parts),
@@ -76,7 +80,12 @@ def _runs_at(reference: str, out: Path) -> list[RunFolder]:
 
 def _setup(run: Run) -> object:
     """What the shards of one run must have in common, besides their scenarios."""
-    return run.models, run.mode, run.baseline and (run.baseline.agent, [each.id for each in run.baseline.runs])
+    return (
+        run.models,
+        run.mode,
+        run.protocol,
+        run.baseline and (run.baseline.agent, [each.id for each in run.baseline.runs]),
+    )
 
 
 def _refuse_misfits(folders: list[RunFolder], parts: list[Run], scenarios: list[Scenario]) -> None:

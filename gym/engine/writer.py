@@ -8,7 +8,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from time import monotonic
 
+from gym.common.environment import process_variables
 from gym.common.errors import GymError
+from gym.common.user_code import describe
 from gym.engine.events import Listener, Notice, RunFinished, RunStarted
 from gym.results import Run, ScenarioInfo, Stop, Usage, Verdict
 from gym.stats.gate import decide
@@ -45,7 +47,7 @@ class RunWriter:
 
     @contextmanager
     def open(self, scenarios: Sequence[Scenario], resumed: RunFolder | None = None) -> Iterator[None]:
-        """Give the run a folder, and finish its run.json when the block ends, is cancelled or raises GymError."""
+        """Give the run a folder, and finish its run.json however the block ends."""
         self._start(scenarios, resumed)
         try:
             yield
@@ -57,6 +59,10 @@ class RunWriter:
             raise
         except asyncio.CancelledError:
             self.stop(CANCELLED)
+            self._finish()
+            raise
+        except Exception as error:
+            self.stop(Stop(kind="crash", detail=f"The gym failed: {describe(error)}"))
             self._finish()
             raise
         self._finish()
@@ -117,7 +123,7 @@ class RunWriter:
                 "id": self.folder.path.name,
                 "folder": self.folder.path,
                 "started": self._heading.started or datetime.now(UTC).isoformat(timespec="seconds"),
-                "commit": self._heading.commit or _git_commit(),
+                "commit": self._heading.commit or git_commit(),
             }
         )
         try:
@@ -137,9 +143,10 @@ class RunWriter:
         self.emit(RunFinished(self.result))
 
 
-def _git_commit() -> str | None:
+def git_commit() -> str | None:
     try:
-        git = subprocess.run(["git", "rev-parse", "--verify", "-q", "HEAD"], capture_output=True, text=True, timeout=5)
+        command = ["git", "rev-parse", "--verify", "-q", "HEAD"]
+        git = subprocess.run(command, capture_output=True, text=True, timeout=5, env=process_variables())
     except (OSError, subprocess.SubprocessError):
         return None
     return git.stdout.strip() or None

@@ -8,6 +8,7 @@ from typing import Any
 
 from gym.common.errors import GymError
 from gym.common.redaction import scrub
+from gym.common.secrets import remember_named
 from gym.common.text import digest, slug
 from gym.common.validation import validate
 from gym.common.yaml_tree import Document, Location, read_document
@@ -164,6 +165,8 @@ def _from_foreign(reading: Reading) -> Suite:
 def assemble(name: str | None, placed: list[tuple[Scenario, Location]], document: Document) -> Suite:
     """Give each scenario its id and place. Raises GymError if the document has any problem."""
     suite = Suite(name)
+    for scenario, _ in placed:
+        remember_named(scenario.variables | scenario.userdata)
     for scenario_id, (scenario, location) in zip(_ids([scenario for scenario, _ in placed]), placed, strict=True):
         if first := suite.places.get(scenario_id):
             document.complain((*location, "id"), f"'{scenario_id}' is already the id on line {first.line}.")

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from gym.checks.base import OutsideCheck
+from gym.checks.untested import END_STATE
 from gym.common.validation import validate
 from gym.common.yaml_tree import Document, read_document
 from gym.suite import library, placeholders
@@ -46,4 +48,6 @@ def extend(scenario: Scenario, packs: Iterable[Pack | Scenario]) -> Scenario:
     for pack in packs:
         criteria += [criterion for criterion in pack.criteria if criterion not in criteria]
         checks += [check for check in pack.checks if check not in checks]
+    if any(isinstance(check, OutsideCheck) for check in checks):
+        checks = [check for check in checks if check.value != END_STATE]
     return scenario.model_copy(update={"criteria": criteria, "checks": checks})

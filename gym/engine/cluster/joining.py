@@ -51,7 +51,7 @@ async def joined(
     borrowed = address == "auto" and ray.is_initialized()
     if not borrowed:
         # Ray reads its address and its token from os.environ.
-        with environment.exported():
+        with environment.for_library("RAY"):
             await _connect(address, parts["host"], parts["port"])
     try:
         if not (nodes := living_nodes()):

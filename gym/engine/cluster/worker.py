@@ -14,6 +14,7 @@ from gym.agents.registry import Agent, connection_class
 from gym.callers.base import Caller, Leave, Move
 from gym.common import redaction
 from gym.common.errors import GymError
+from gym.common.secrets import remember_variables
 from gym.common.user_code import describe
 from gym.conversation.loop import Conversation, RunContext
 from gym.conversation.stalls import StallWatch
@@ -137,7 +138,7 @@ class _Scrubbed:
 class Worker:
     def __init__(self) -> None:
         sys.stdout, sys.stderr = _Scrubbed(sys.stdout), _Scrubbed(sys.stderr)
-        redaction.remember_variables(os.environ)
+        remember_variables(os.environ)
         self._agents: list[Agent] = []
         self._callers: dict[str, _RemoteCaller] = {}
         self._cleanup = AsyncExitStack()

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from gym.checks.untested import END_STATE, Untested
 from gym.common.fields import Data, Name, Seconds, Text
 from gym.common.validation import validate
 from gym.common.yaml_tree import Document, Location, Plain
@@ -11,10 +12,6 @@ from gym.suite.foreign.reading import MAX_TURNS, Lenient, Reading, expectation
 from gym.suite.schema import Scenario
 
 _AS_JSON = {"True": True, "TRUE": True, "False": False, "FALSE": False, "~": None, "Null": None, "NULL": None}
-_NO_VETO = (
-    "the agent gets this, but its on_simulation_end callback is not called, so the end state is NOT checked. "
-    "To check it, add a pack with a `state` or `python` check (--judges)."
-)
 _NO_NODES = "simulator nodes run only in LiveKit Cloud. Describe the caller in 'instructions'."
 
 
@@ -70,8 +67,6 @@ def read(document: Document) -> Reading:
             document.complain((*at, "start"), _NO_NODES)
         elif not simulation.instructions:
             document.complain(at, "needs 'instructions' for the simulated user.")
-        if graded := next((key for key in simulation.userdata if key.startswith("expected")), None):
-            reading.notice((*at, "userdata", graded), _NO_VETO)
         reading.scenarios.append((_scenario(simulation, group), [], at))
     return reading
 
@@ -85,4 +80,6 @@ def _scenario(simulation: _Simulation, group: _Group) -> Scenario:
         intent=simulation.instructions,
         max_turns=MAX_TURNS,
         criteria=[expectation(simulation.agent_expectations)] if simulation.agent_expectations else [],
+        # In LiveKit Cloud, the agent's on_simulation_end callback grades these. The gym does not call it.
+        checks=[Untested(untested=END_STATE)] if any(key.startswith("expected") for key in simulation.userdata) else [],
     )
