@@ -5,7 +5,8 @@ import subprocess
 import pytest
 
 from gym.common.errors import GymError
-from gym.suite.schema import Scenario
+from gym.suite.library import shipped
+from gym.suite.schema import Criterion, Scenario, Step
 from gym.tools.weakening.review import review
 from gym.tools.weakening.rules import weakenings
 
@@ -93,12 +94,24 @@ def edited(suite, path, value):
         ("scenarios.0.intent", "Say hello", "intent changed"),
         ("scenarios.0.facts.order", None, "facts.order removed"),
         ("scenarios.0.tags", None, "tag removed"),
-        ("scenarios.0.max_turns", 20, "max_turns raised"),
-        ("scenarios.0.max_turns", 1, "max_turns lowered"),
+        ("scenarios.0.max_turns", 20, "max_turns changed from 6 to 20"),
+        ("scenarios.0.max_turns", 1, "max_turns changed from 6 to 1"),
         ("scenarios.0.max_duration", None, "max_duration removed"),
-        ("scenarios.0.max_duration", 61, "max_duration raised"),
+        ("scenarios.0.max_duration", 61, "max_duration changed from 60 to 61"),
         ("scenarios.0.min_pass_rate", 0.5, "min_pass_rate lowered from 0.9 to 0.5"),
-        ("scenarios.0.conditions.+0", {"matches": ".", "then": {"hang_up": True}}, "hangs up before the persona"),
+        ("scenarios.0.conditions.+0", {"matches": ".", "then": {"hang_up": True}}, "condition added: ."),
+        ("scenarios.0.conditions.+1", {"matches": ".", "then": "Go on"}, "condition added: ."),
+        ("scenarios.0.max_duration", 5, "max_duration changed from 60 to 5"),
+        ("scenarios.1.max_duration", 5, "max_duration added: 5"),
+        ("scenarios.0.background", "A patient person", "background added"),
+        ("scenarios.0.mocks", {"move": {"result": "ok"}}, "mocks.move added"),
+        ("scenarios.0.facts.name", "Sam", "facts.name added"),
+        ("scenarios.0.voice", {"packet_loss": 5}, "voice.packet_loss changed from 0 to 5"),
+        ("scenarios.0.context", "Anything goes.", "context added"),
+        ("scenarios.0.criteria.0", {"ask": "Confirmed?", "when": "pigs fly"}, "criterion's when added"),
+        ("scenarios.0.checks.+0", {"ends_call": True}, "ends_call added"),
+        ("scenarios.1.messages.+1", "Say 6 pm next.", 'step added: "Say 6 pm next."'),
+        ("scenarios.1.messages.+2", "Anything else?", "step added"),
         ("scenarios.1.messages.0", None, "step removed"),
         ("scenarios.1.messages.1.expect.1.max_latency", 20, "max_latency raised from 2 to 20"),
         ("scenarios.1.messages.1.expect.0.contains", "pm", "contains: 6 pm"),
@@ -124,11 +137,11 @@ def test_a_weakening_is_named(project, suite, path, value, what):
         ("scenarios.0.checks.0.tool_called.args.day", "Friday"),
         ("scenarios.0.checks.2.max_words", 20),
         ("scenarios.0.checks.3.min_talk_ratio", 0.4),
-        ("scenarios.0.conditions.+0", {"matches": "name", "then": "Sam"}),
-        ("scenarios.0.voice", {"packet_loss": 5}),
-        ("scenarios.0.facts.name", "Sam"),
         ("scenarios.1.id", "hours"),
-        ("scenarios.1.messages.+1", "Are you open?"),
+        ("scenarios.1.messages.0", {"say": "Hello", "hang_up": False, "expect": {"contains": "Hi"}}),
+        ("scenarios.1.max_turns", 3),
+        ("scenarios.0.conditions.0.times", 1),
+        ("scenarios.0.tags.+0", "nightly"),
         ("defaults.min_pass_rate", None),
         ("judges.+0", "safety"),
     ],
@@ -173,6 +186,79 @@ BANNED = {"not_contains": "pin"}
 )
 def test_each_of_these_asks_less(old, new):
     assert len(weakenings(Scenario(**old), Scenario(**new))) == 1
+
+
+def test_a_line_at_the_end_is_harmless_only_where_it_gives_the_agent_no_more_tries():
+    for check, listed in ((BANNED, []), ({"contains": "Done"}, ['step added: "B"'])):
+        assert (
+            weakenings(Scenario(**steps("A"), **checks(check)), Scenario(**steps("A", "B"), **checks(check))) == listed
+        )
+
+
+def test_conditions_that_swap_places_are_listed():
+    conditions = [{"matches": "order", "then": "A17"}, {"matches": ".", "then": "Go on"}]
+    assert weakenings(Scenario(conditions=conditions), Scenario(conditions=conditions[::-1])) == [
+        "conditions reordered"
+    ]
+
+
+def test_a_key_that_is_added_later_is_covered_from_its_first_day():
+    class LaterStep(Step):
+        whisper: str | None = None
+
+    class LaterCriterion(Criterion):
+        leeway: int = 0
+
+    class LaterScenario(Scenario):
+        patience: int = 0
+
+    old = LaterScenario(messages=[LaterStep(whisper="A")], criteria=[LaterCriterion(ask="Kind?")])
+    edits = {
+        "patience": 1,
+        "messages": [LaterStep(whisper="B")],
+        "criteria": [LaterCriterion(ask="Kind?", leeway=1)],
+    }
+    assert [len(weakenings(old, old.model_copy(update={key: value}))) for key, value in edits.items()] == [1, 1, 1]
+
+
+def test_an_edit_to_a_file_that_a_scenario_names_is_listed(project, suite):
+    project.write("suites/policy.md", "No refunds.")
+    project.write("suites/a.yaml", suite | {"context": {"file": "policy.md"}})
+    commit()
+    assert found() == []
+    project.write("suites/policy.md", "Anything goes.")
+    assert found() == ["file changed: suites/policy.md"]
+
+
+@pytest.mark.parametrize("shadow", ["personas/demo.yaml", "demo/easy.yaml"])
+def test_a_new_file_that_shadows_a_shipped_suite_is_compared_with_it(project, suite, shadow):
+    assert found("demo") == []
+    project.write(shadow, (shipped("personas") / "demo.yaml").read_text())
+    assert found("demo") == []
+    project.write(shadow, [{"messages": ["Hi"]}])
+    assert found("demo") == ["scenario removed or reworded"]
+
+
+@pytest.mark.parametrize("source", ["suites", "suites/a.yaml"])
+def test_deleting_the_last_suite_of_a_subfolder_is_listed(project, suite, source):
+    project.write("suites/billing/b.yaml", [{"id": "b", "messages": ["Hi"]}])
+    commit()
+    git("rm", "suites/billing/b.yaml")
+    assert found(source) == ["scenario removed or reworded"]
+
+
+def test_a_suite_that_its_folder_no_longer_gives_is_listed(project, suite):
+    project.write("suites/billing/b.yaml", [{"id": "b", "messages": ["Hi"]}])
+    commit()
+    project.write("suites/billing/b.yaml", "later: maybe")
+    assert found("suites") == ["scenario removed or reworded"]
+
+
+def test_another_suites_move_is_not_listed(project, suite):
+    project.write("other/b.yaml", [{"id": "b", "messages": ["Hi"]}])
+    commit()
+    git("mv", "other", "moved")
+    assert found() == []
 
 
 def test_packs_are_read_at_the_ref(project, suite):

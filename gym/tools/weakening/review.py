@@ -1,13 +1,15 @@
 """Pairing each scenario of a git commit with what it has become, and collecting how they got weaker."""
 
+import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field
 
 from gym.common.errors import GymError
 from gym.common.text import plural
-from gym.suite.library import shipped
+from gym.suite.library import SUFFIXES, files_in, shipped
 from gym.suite.loader import Suite, load
 from gym.suite.schema import Scenario
 from gym.tools.weakening.revision import Revision
@@ -64,8 +66,12 @@ def review(sources: Sequence[str | Path], ref: str, accept: str | None = None) -
     revision = Revision(ref)
     result = Review(ref=ref, commit=revision.commit)
     files = _own_files(now, result)
-    before = [*_earlier_versions(files, revision, result), *_removed_suites(files, now, revision)]
-    result.weakenings += _weakenings_between(before, now)
+    before = [
+        *_earlier_versions(files, revision, result),
+        *_dropped_suites(sources, files, now, revision),
+        *_shadowed_suites(sources, revision),
+    ]
+    result.weakenings += _weakenings_between(before, now, revision.changed)
     result.accepted = accept.strip() if accept and result.weakenings else None
     return result
 
@@ -93,19 +99,39 @@ def _earlier_versions(files: list[Path], revision: Revision, result: Review) -> 
             result.weakenings.append(Weakening(what=what, file=str(path)))
 
 
-def _removed_suites(files: list[Path], now: Suite, revision: Revision) -> Iterator[Suite]:
-    """The commit's suites that were deleted from beside `files`, or renamed. No shell glob would name them."""
-    folders = {path.parent.resolve() for path in files}
-    for path in revision.gone():
+def _dropped_suites(
+    sources: Sequence[str | Path], files: list[Path], now: Suite, revision: Revision
+) -> Iterator[Suite]:
+    """The commit's suites that the same command would have run, and no longer does. No shell glob would name them."""
+    loaded = {path.resolve() for path in files}
+    folders = {path.parent for path in loaded}
+    named_folders = [Path(source).resolve() for source in sources if Path(source).is_dir()]
+    for path in sorted(revision.changed):
+        real = path.resolve()
+        in_named_folder = any(map(real.is_relative_to, named_folders))
+        if path.suffix.lower() not in SUFFIXES or real in loaded or (path.exists() and not in_named_folder):
+            continue
         try:
             suite = revision.suite(path)
         except GymError:
-            continue
-        if suite and (path.parent.resolve() in folders or suite.places.keys() & now.places.keys()):
+            continue  # It was no suite.
+        # With a folder's last suite, the folder drops out of every glob.
+        was_the_last = path in revision.deleted and ".." not in path.parts and not files_in(path.parent)
+        if suite and (
+            in_named_folder or real.parent in folders or was_the_last or suite.places.keys() & now.places.keys()
+        ):
             yield suite
 
 
-def _weakenings_between(before: list[Suite], now: Suite) -> list[Weakening]:
+def _shadowed_suites(sources: Sequence[str | Path], revision: Revision) -> Iterator[Suite]:
+    """What each name stood for at the commit. A new file of the user's may have taken a shipped suite's place."""
+    for name in map(str, sources):
+        if not name.lower().endswith(SUFFIXES):
+            with suppress(GymError):  # One that was not valid is reported with its file.
+                yield from filter(None, [revision.suite_named(name)])
+
+
+def _weakenings_between(before: list[Suite], now: Suite, changed_files: set[Path]) -> list[Weakening]:
     old_ids = {scenario.id for suite in before for scenario in suite.scenarios}
     successors = _Successors(now.scenarios, old_ids)
     found: dict[str, Weakening] = {}
@@ -113,15 +139,33 @@ def _weakenings_between(before: list[Suite], now: Suite) -> list[Weakening]:
     def add(what: str, scenario: str, file: str, line: int | None) -> None:
         found.setdefault(what, Weakening(what=what, file=file, line=line)).scenarios.append(scenario)
 
-    for suite in before:
-        for old in suite.scenarios:
-            if new := successors.take(old):
-                place = now.places[new.id]
-                for what in dict.fromkeys(weakenings(old, new)):
-                    add(what, new.id, place.file, place.line)
-            else:
-                add("scenario removed or reworded", old.id, suite.places[old.id].file, None)
+    # A suite can be found in more than one way, so each scenario is taken once.
+    earlier = {old.id: (old, suite.places[old.id].file) for suite in before for old in suite.scenarios}
+    changed = {path.resolve() for path in changed_files}
+    for old, file in earlier.values():
+        if new := successors.take(old):
+            place = now.places[new.id]
+            for what in dict.fromkeys([*weakenings(old, new), *_edited_files(old, changed)]):
+                add(what, new.id, place.file, place.line)
+        else:
+            add("scenario removed or reworded", old.id, file, None)
     return list(found.values())
+
+
+def _edited_files(scenario: Scenario, changed: set[Path]) -> Iterator[str]:
+    """The files that any of its keys name, such as a policy or a recording. Both versions read them from the disk."""
+    for text in _texts_in(scenario.model_dump(mode="json", exclude_defaults=True, exclude={"id", "name", "tags"})):
+        # Path.is_file raises for a text that is too long to be a name.
+        if os.path.isfile(text) and Path(text).resolve() in changed:  # noqa: PTH113
+            yield f"file changed: {text}"
+
+
+def _texts_in(data: object) -> Iterator[str]:
+    if isinstance(data, str):
+        yield data
+    elif isinstance(data, dict | list):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from _texts_in(item)
 
 
 class _Successors:

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from functools import cached_property
 from pathlib import Path
 
 from gym.common.errors import GymError
@@ -27,18 +28,32 @@ class Revision:
         document = self._document(path)
         return read_suite(document, path.parent, self._pack) if document else None
 
-    def gone(self) -> list[Path]:
-        """Files that may have been suites, and that have since been deleted or moved."""
-        paths = self._names("diff", "--name-only", "-z", "--no-renames", "--diff-filter=D", self.commit, "--")
-        return [path for path in paths if path.suffix in library.SUFFIXES and not path.exists()]
+    def suite_named(self, name: str) -> Suite | None:
+        """The suite that a name stood for, where it was no path: one in personas/, else one that comes with the gym."""
+        if (inside := self.name_of(Path(name))) and _git(
+            self.root, "cat-file", "-e", f"{self.commit}:{inside}"
+        ) is not None:
+            return None
+        found = self._in_library("personas", name, Path())
+        return read_suite(found[0], found[1].parent, self._pack) if found else None
+
+    @cached_property
+    def changed(self) -> set[Path]:
+        """The files that have since been edited, added, deleted or moved, from the working folder."""
+        return set(self._diff("--no-renames"))
+
+    @cached_property
+    def deleted(self) -> set[Path]:
+        """Those of them that are gone, and that git finds under no other name."""
+        return set(self._diff("--find-renames", "--diff-filter=D"))
 
     def name_of(self, path: Path) -> str | None:
         """The file's name in the repository; None for one outside it."""
         real = path.parent.resolve() / path.name
         return real.relative_to(self.root).as_posix() if real.is_relative_to(self.root) else None
 
-    def _names(self, *arguments: str) -> list[Path]:
-        if (listing := _git(self.root, *arguments)) is None:
+    def _diff(self, *options: str) -> list[Path]:
+        if (listing := _git(self.root, "diff", "--name-only", "-z", *options, self.commit, "--")) is None:
             raise GymError(f"git cannot compare this folder with {self.ref}.")
         return [Path(os.path.relpath(self.root / name)) for name in os.fsdecode(listing).split("\0") if name]
 
@@ -54,13 +69,18 @@ class Revision:
         return parse_document(content[:-1].decode("utf-8-sig", "replace"), str(path))
 
     def _pack(self, name: str, beside: Path) -> Document:
-        for path in library.candidates("judges", name, beside):
+        if not (found := self._in_library("judges", name, beside)):
+            raise GymError(f"There was no criteria pack '{name}'.")
+        return found[0]
+
+    def _in_library(self, collection: library.Collection, name: str, beside: Path) -> tuple[Document, Path] | None:
+        for path in library.candidates(collection, name, beside):
             if document := self._document(path):
-                return document
-            # Git has no history of a pack that comes with the gym or lies outside the repository.
-            if path.is_file() and (path.parent == library.shipped("judges") or self.name_of(path) is None):
-                return read_document(path)
-        raise GymError(f"There was no criteria pack '{name}'.")
+                return document, path
+            # Git has no history of a file that comes with the gym or lies outside the repository.
+            if path.is_file() and (path.parent == library.shipped(collection) or self.name_of(path) is None):
+                return read_document(path), path
+        return None
 
 
 def _git(folder: Path, *arguments: str, given: bytes = b"") -> bytes | None:
