@@ -25,8 +25,8 @@ VerdictCause = Literal[
 """What gave a verdict its status. The first three are the findings; `stopped` is the run's stopping first."""
 
 EXIT_CODES: dict[Status, int] = {"passed": 0, "failed": 1, "inconclusive": 3}
-_EXIT_CODES_OF_STOPS = {"cancelled": 130, "model": 2}
-"""A model that is refused is bad usage. After any other stop, the status gives the code."""
+_EXIT_CODES_OF_STOPS = {"cancelled": 130, "model": 2, "crash": 3}
+"""A model that is refused is bad usage, and a crash of the gym's own is no verdict. Otherwise the status gives the code."""
 
 
 class Evidence(Stored):
@@ -328,7 +328,7 @@ class SuiteTest(Stored):
 class Stop(Stored):
     """Why a run ended before its work did."""
 
-    kind: Literal["cancelled", "timeout", "budget", "quota", "model", "storage", "unfinished"]
+    kind: Literal["cancelled", "timeout", "budget", "quota", "model", "storage", "crash", "unfinished"]
     detail: str
     resume: str | None = None
     """The command that finishes the run, if one can."""

@@ -11,6 +11,7 @@ from typing import Any
 from gym.action.criteria import read_criteria
 from gym.common import redaction
 from gym.common.errors import GymError, nearest
+from gym.common.secrets import remember_variables
 from gym.options import Option, RunOptions, declared
 
 HOSTED_PROTOCOL = "layercode-hosted"
@@ -122,7 +123,7 @@ class Inputs:
                 os.environ[variable] = key
         for name in (*KEYS, "github-token", "layercode-agent-id"):
             redaction.remember(self.get(name, ""))
-        redaction.remember_variables(os.environ)
+        remember_variables(os.environ)
 
     def check(self) -> None:
         problems = []

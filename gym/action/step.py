@@ -4,7 +4,6 @@ import os
 import re
 import sys
 import tempfile
-import traceback
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,7 +22,7 @@ from gym.common.user_code import describe
 from gym.reports.github.commands import output_entries
 from gym.reports.github.summary import bullets, page, run_page, text
 from gym.reports.junit import save_without_result
-from gym.results import Counts
+from gym.results import EXIT_CODES, Counts
 
 MAX_SUMMARY = 1_000_000
 """Bytes. GitHub drops the whole of a summary over 1,048,576."""
@@ -67,8 +66,9 @@ def _result_of(execution: Execution) -> StepResult:
     except KeyboardInterrupt:
         return execution.interrupted()
     except Exception as error:
-        traceback.print_exc()
-        return StepResult("error", [f"The gym failed: {describe(error)}"])
+        result = StepResult("error", [f"The gym failed: {describe(error)}"])
+        result.exit_code = EXIT_CODES["inconclusive"]  # As for the command: it says nothing of the inputs or the agent.
+        return result
 
 
 def _report_without_run(result: StepResult, inputs: Inputs) -> None:

@@ -67,7 +67,7 @@ async def execute(plan: Plan, emit: Listener) -> Run:
         await scheduler.run(resumed.remaining(trials, writer) if resumed else trials)
         if heading.baseline:
             await hold_extra_trials(scenarios, setup, plan.baseline_agent, scheduler, writer)
-        for notice in setup.advice.notices(writer.so_far(), scenarios):
+        for notice in setup.advice.notices(writer.so_far()):
             writer.notice(notice)
     return writer.result
 

@@ -67,8 +67,11 @@ class TraceReporter(Reporter):
         from gym.tracing.export import Exporter
 
         try:
-            with self._environment.exported():
+            with self._environment.for_library("OTEL", "LOGFIRE"):
                 exporter = Exporter(switches)
+        except GymError as error:
+            log.warning("No traces are sent. %s", scrub(str(error)))
+            return None
         except ValueError as error:
             log.warning("No traces are sent, because an OTEL_ setting is wrong: %s", scrub(str(error)))
             return None

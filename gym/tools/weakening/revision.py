@@ -5,6 +5,7 @@ import subprocess
 from functools import cached_property
 from pathlib import Path
 
+from gym.common.environment import process_variables
 from gym.common.errors import GymError
 from gym.common.yaml_tree import Document, parse_document, read_document
 from gym.suite import library
@@ -86,7 +87,9 @@ class Revision:
 def _git(folder: Path, *arguments: str, given: bytes = b"") -> bytes | None:
     """What git printed; None if it failed."""
     try:
-        done = subprocess.run(["git", *arguments], cwd=folder, input=given, capture_output=True)
+        done = subprocess.run(
+            ["git", *arguments], cwd=folder, input=given, capture_output=True, env=process_variables()
+        )
     except OSError as error:
         raise GymError(f"--against needs git, which did not start: {error.strerror}.") from None
     return None if done.returncode else done.stdout
