@@ -16,4 +16,7 @@ curl -sf --retry 30 --retry-connrefused --retry-delay 1 -o /dev/null "http://$ol
 # A fixed seed and no sampling, so that the test sees the same replies each time.
 printf 'FROM ./smol\nPARAMETER num_thread 1\nPARAMETER seed 1\nPARAMETER top_k 1\nPARAMETER repeat_penalty 1.2\n' >"$CACHE/Modelfile"
 "${ollama[@]}" create smol -f "$CACHE/Modelfile" >>"$CACHE/ollama.log" 2>&1
+# A window so small that a test can see a prompt being cut.
+printf 'FROM smol\nPARAMETER num_ctx 512\n' >"$CACHE/Modelfile"
+"${ollama[@]}" create smol-narrow -f "$CACHE/Modelfile" >>"$CACHE/ollama.log" 2>&1
 export GYM_TEST_OLLAMA_URL="http://$ollama_host/v1"

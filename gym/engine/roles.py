@@ -83,6 +83,3 @@ def _judge(model: Model, options: GradingOptions) -> Judge:
     if options.votes > MAX_VOTES:
         raise GymError(f"--votes is {options.votes:,}, and the limit is {MAX_VOTES}.")
     return Judge(model, options.votes, None if options.no_cache else ReplyCache(options.out, model))
-
-
-judge_for = _judge

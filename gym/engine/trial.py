@@ -69,7 +69,8 @@ class Trial(Job):
             finally:
                 writer.folder.save_transcript(conversation.transcript, conversation.files)
                 grader = self.grader = Grader(self.scenario, conversation.transcript, self.usage)
+                writer.folder.save_sightings(self.scenario.id, self.trial, grader.findings)
         setup.advice.note_waits(conversation.idle)
-        setup.advice.note_tools(conversation.transcript)
+        setup.advice.note_unread(conversation.transcript)
         await grader.complete(setup.judge, agent.settings.url, agent.settings.headers)
         return grader, conversation.retry_after

@@ -10,13 +10,11 @@ from pydantic import BaseModel
 
 from gym.common.text import as_json
 from gym.grading.briefing import Briefing
-from gym.grading.briefing import encode as encode
 from gym.grading.cache import ReplyCache
 from gym.grading.quotes import Quote, is_part_of
 from gym.llm.base import ANY_SPELLING, Model, ModelError, Prompt, Rejected, Reply, read_prompt
 from gym.results import Finding, JudgeAnswer, Usage
-from gym.suite.schema import Criterion, Scenario
-from gym.transcript import Transcript
+from gym.suite.schema import Criterion
 
 PlainAnswer = Annotated[Literal["yes", "no", "unclear"], ANY_SPELLING]
 
@@ -59,9 +57,6 @@ class Judge:
     model: Model
     votes: int = 1
     cache: ReplyCache | None = None
-
-    async def rule(self, criterion: Criterion, transcript: Transcript, encoded: str, usage: Usage) -> Finding:
-        return await self.answer(criterion, Briefing(Scenario(), transcript), usage)
 
     async def answer(self, criterion: Criterion, briefing: Briefing, usage: Usage) -> Finding:
         ballots = [_Vote(Hearing(self, briefing, usage, number), criterion).cast() for number in range(self.votes)]

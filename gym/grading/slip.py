@@ -12,8 +12,6 @@ from gym.grading.judge import Hearing, Judge
 from gym.grading.quotes import Quote
 from gym.llm.base import ANY_SPELLING, ModelError
 from gym.results import Finding, Usage
-from gym.suite.schema import Scenario
-from gym.transcript import Transcript
 
 _TITLES = {
     "invented_fact": "The caller invented a fact",
@@ -74,8 +72,3 @@ async def review_caller(judge: Judge, briefing: Briefing, failures: Sequence[Fin
         evidence=briefing.quotable.verify(review.evidence).evidence,
     )
     return Slip(finding, excuses=review.blame == "caller")
-
-
-async def find_slip(judge: Judge, scenario: Scenario, transcript: Transcript, usage: Usage) -> Finding | None:
-    slip = await review_caller(judge, Briefing(scenario, transcript), [], usage)
-    return slip.finding if slip else None

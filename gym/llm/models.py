@@ -37,7 +37,7 @@ class Models:
     async def __aexit__(self, *_: object) -> None:
         await self._cleanup.aclose()
 
-    def open(self, name: str, tuning: Tuning | None = None) -> Model:
+    def open(self, name: str, tuning: Tuning) -> Model:
         """The model of this name. Raises GymError for one that is unknown, retired or without its key."""
         from gym.llm.prices import price
         from gym.llm.providers import Provider
@@ -53,5 +53,5 @@ class Models:
         model = provider.connect(name, self.notices)
         if self.budget and price(name, 1, 1) is None:
             raise GymError(f"--budget cannot be kept, because {name} has no known price. Leave one of them out.")
-        sender = Sender(name, model, tuning or Tuning(), provider.limiter, provider.room, self.budget)
+        sender = Sender(name, model, tuning, provider.limiter, provider.room, self.budget)
         return StructuredModel(sender, provider.window(name, model), self.on_stop)

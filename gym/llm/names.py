@@ -1,5 +1,6 @@
 """What a model's name says, and which model is used where none is named."""
 
+import re
 from collections.abc import Mapping
 
 CHEAP_MODELS = {"OPENAI_API_KEY": "openai:gpt-6-luna", "ANTHROPIC_API_KEY": "anthropic:claude-haiku-5-5"}
@@ -12,6 +13,7 @@ _KEYS = {
     "vercel": "VERCEL_AI_GATEWAY_API_KEY",
 }
 _ADDRESSES = {"azure": "AZURE_OPENAI_ENDPOINT", "cohere": "CO_BASE_URL"}
+_ALSO_READS = {"AZURE": ("OPENAI",), "GOOGLE": ("GEMINI",), "GATEWAY": ("PYDANTIC",)}
 
 
 def default_model(environment: Mapping[str, str]) -> str | None:
@@ -32,5 +34,11 @@ def address_variable(name: str) -> str:
     return _ADDRESSES.get(provider_of(name)) or f"{_prefix(name)}_BASE_URL"
 
 
+def variable_families(name: str) -> set[str]:
+    """The first words of the variables that the provider's SDK reads."""
+    families = {variable.partition("_")[0] for variable in (key_variable(name), address_variable(name))}
+    return families | {other for family in families for other in _ALSO_READS.get(family, ())}
+
+
 def _prefix(name: str) -> str:
-    return provider_of(name).upper().replace("-", "_")
+    return re.sub(r"\W", "_", provider_of(name).upper())

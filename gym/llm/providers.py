@@ -19,7 +19,7 @@ from gym.common.environment import Environment
 from gym.common.errors import GymError
 from gym.common.hosts import is_loopback
 from gym.llm.limiter import Limiter
-from gym.llm.names import CHEAP_MODELS, address_variable, key_variable, provider_of
+from gym.llm.names import CHEAP_MODELS, address_variable, key_variable, provider_of, variable_families
 from gym.llm.room import MAX_IN_FLIGHT, LocalRoom, OnBusy, Room
 from gym.llm.window import Window, ollamas_window
 
@@ -70,7 +70,7 @@ class Provider:
             raise GymError(f"Model {name} needs a key. Set {key} in the environment or in .env.")
         try:
             # Each provider's SDK reads its key and its address from os.environ.
-            with self._environment.exported():
+            with self._environment.for_library(*variable_families(name)):
                 model = infer_model(name, self._shared_provider)
         except (UserError, ValueError, ImportError) as error:
             raise GymError(f"Cannot use model {name}: {error}") from None

@@ -42,6 +42,15 @@ def api_error(status, message, code=None, headers=None):
     return web.json_response({"type": "error", "error": error}, status=status, headers=headers)
 
 
+def completion(text, finish_reason="stop", prompt_tokens=1000, **message):
+    """A whole response of the chat API, for the parts that a reply's text does not set."""
+    body = {"id": "reply", "model": "stand-in", **_chat(text, {})}
+    body["choices"][0]["finish_reason"] = finish_reason
+    body["choices"][0]["message"] |= message
+    body["usage"]["prompt_tokens"] = prompt_tokens
+    return web.json_response(body)
+
+
 def _texts(value):
     """Each piece of prompt in a request's body, in any of the three APIs."""
     if isinstance(value, str):
@@ -88,6 +97,8 @@ class StandIn:
         return [request for request in self.requests if request.role == role]
 
     async def handle(self, http_request):
+        if http_request.method != "POST":
+            return web.Response(status=404)
         request = Request(http_request.path, await http_request.json(), dict(http_request.headers))
         self.requests.append(request)
         reply = getattr(self, request.role)(request)

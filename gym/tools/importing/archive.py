@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gym.common.errors import GymError
-from gym.common.redaction import remember_variables
+from gym.common.secrets import remember_variables
 from gym.common.text import plural
 from gym.engine.writer import RunWriter
 from gym.grading.grader import Grader
