@@ -26,7 +26,7 @@ VerdictCause = Literal[
 
 EXIT_CODES: dict[Status, int] = {"passed": 0, "failed": 1, "inconclusive": 3}
 _EXIT_CODES_OF_STOPS = {"cancelled": 130, "model": 2, "crash": 3}
-"""A model that is refused is bad usage, and a crash of the gym's own is no verdict. Otherwise the status gives the code."""
+"""A model that is refused is bad usage, and the gym's own crash is no verdict. Else the status gives the code."""
 
 
 class Evidence(Stored):

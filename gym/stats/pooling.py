@@ -120,7 +120,7 @@ class Pool:
             for name, trials in each.trials.items():
                 if (level := self._levels.get(name)) and (trials.accepted or not is_rerun):
                     if inherit and trials.info.before:
-                        self.inherited |= level.inherit(trials.info, trials.info.before, each.carries_its_folder)
+                        self.inherited |= level.inherit(each, trials.info, trials.info.before)
                     if not (inherit and name in each.red):
                         level.add(each.run, trials)
 
@@ -146,11 +146,15 @@ class _Level:
     other_fingerprint: str = ""
     counted: set[str] = field(default_factory=set)
     """The runs whose conversations are in `track`. Judging them again makes no new trials."""
+    carrier: str = ""
+    """The run that carried the levels of all before it. Ids sort by time, so each lower one is counted too."""
 
-    def inherit(self, then: ScenarioInfo, before: Before, is_complete: bool) -> bool:
-        """Take over the level that a run was held to, if nothing older is known or it `is_complete`."""
+    def inherit(self, earlier: Earlier, then: ScenarioInfo, before: Before) -> bool:
+        """Take over the level that a run was held to, if nothing older is known or that level has it all."""
         same_demands = before.fingerprint in then.fingerprints & self.info.fingerprints
-        if self.example and not (is_complete and same_demands):
+        if earlier.carries_its_folder and same_demands:
+            self.carrier = earlier.run.id
+        elif self.example:
             return False
         if same_demands:
             counts = (before.counts.passed, before.counts.failed)
@@ -165,7 +169,7 @@ class _Level:
 
     def add(self, run: Run, trials: _Trials) -> None:
         origins = {run.id, *run.sources}
-        if trials.example is None or origins & self.counted:
+        if trials.example is None or origins & self.counted or min(origins) < self.carrier:
             return
         same_demands = bool(trials.info.fingerprints & self.info.fingerprints)
         if trials.accepted:
@@ -177,7 +181,10 @@ class _Level:
         }
         self.demand_tracks = tracks if same_demands and tracks else self.demand_tracks | tracks
         if same_demands:
-            self.track = levels.after(self.track or Track(), trials.whole)
+            track = self.track or Track()
+            self.track = levels.after(track, trials.whole)
+            if sum(self.track.total) < sum(track.total) + trials.whole.trials:
+                self.accepted = None  # It has clearly risen, and the accepted trials were dropped.
             self.counted |= origins
         else:
             self.other_fingerprint = trials.info.fingerprint

@@ -146,3 +146,21 @@ def test_no_secret_reaches_the_artifact_or_the_agent_the_token(job, project, mod
     everything = project.stored_text() + step.log + step.summary.text
     assert "'DATABASE': '[hidden]'" in project.stored_text() and "GYM_ACTION_INPUTS" not in everything
     assert [secret for secret in (*secrets, TOKEN) if secret in everything] == []
+
+
+def test_a_live_baseline_gates_the_step_and_an_accepted_drop_is_shown(job, servers):
+    main = servers.webhook(lambda body: "Hello")
+    inputs = {"suite": "suite.yaml", "agent": servers.webhook(), "baseline_agent": main}
+    step = job.run(**inputs)
+    assert (step.code, "regressed" in step.summary.rows[1][0]) == (1, True)
+    assert f"Against the agent at {main}" in step.summary.text
+    step = job.run(**inputs, accept_drop="refunds=We echo now, by design")
+    assert (step.code, "A drop in refunds was accepted: We echo now, by design" in step.summary.text) == (0, True)
+
+
+def test_the_gyms_own_crash_is_one_line_and_exit_3(job, project, servers):
+    project.write("broken/sitecustomize.py", "import gym.engine.plan\n\ngym.engine.plan.Plan = None\n")
+    job.environment["PYTHONPATH"] = str(project.path / "broken")
+    step = job.run(suite="suite.yaml", agent=servers.webhook(), fail_on_inconclusive="false")
+    assert (step.code, step.outputs["status"], "Traceback" in step.log) == (3, "error", False)
+    assert "The gym failed: TypeError" in step.summary.text

@@ -12,6 +12,8 @@ import gym
 from gym.reports import wording
 from gym.store import RunFolder
 
+from support.commands import command
+
 OUT = Path("conversations")
 
 
@@ -122,6 +124,19 @@ def test_a_level_falls_when_a_person_accepts_it_and_reports_keep_the_reason(proj
         later = project.run(SUITE, agent, baseline=OUT, repeat=10)
         assert outcome(later) == ("passed", "flaky")
         assert f"A drop in pay was accepted in run {accepting.id}: Now by <b>email" in notes(later)
+    tenths["pay"] = 0
+    assert outcome(project.run(SUITE, agent, baseline=OUT)) == ("failed", "regressed")
+
+
+def test_an_acceptance_ends_when_the_scenario_recovers_and_judging_it_again_does_not_renew_it(project, agent, tenths):
+    project.run(SUITE, agent, repeat=10)
+    tenths["pay"] = 0
+    accepting = project.run(SUITE, agent, baseline=OUT, accept_drop="pay=Being rebuilt")
+    tenths["pay"] = 10
+    for _ in range(2):
+        recovered = project.run(SUITE, agent, baseline=OUT, repeat=10)
+    assert "Being rebuilt" not in notes(recovered)
+    assert command("judge", accepting.id).returncode == 0
     tenths["pay"] = 0
     assert outcome(project.run(SUITE, agent, baseline=OUT)) == ("failed", "regressed")
 
@@ -275,6 +290,6 @@ def test_in_a_flaky_suite_it_is_undecided_and_the_printed_command_settles_it(pro
     tenths.update(pay=0, ask=10)
     run = project.run(suite, agent, baseline="latest")
     assert outcome(run) == ("inconclusive", "undecided")
-    command = notes(run).partition("for URL in: ")[2].replace("URL", servers.webhook(lambda body: "Done"))
-    assert project.cli(*shlex.split(command)[1:]).returncode == 1
+    printed = notes(run).partition("for URL in: ")[2].replace("URL", servers.webhook(lambda body: "Done"))
+    assert project.cli(*shlex.split(printed)[1:]).returncode == 1
     assert outcome(project.latest()) == ("failed", "regressed")

@@ -159,6 +159,19 @@ def test_a_regression_shows_before_and_after_with_the_history(project, servers):
         assert before.bounding_box()["y"] == now.bounding_box()["y"]
 
 
+def test_a_live_baselines_conversation_stands_beside_the_failure(project, servers):
+    suite = [{"id": "pay", "messages": ["Hi"], "checks": [{"contains": "Paid"}]}]
+    main = servers.webhook(lambda body: "Paid in full.")
+    run = project.run(suite, servers.webhook(lambda body: "No idea."), baseline_agent=main)
+    with opened(run.folder / "report.html") as page:
+        page.locator("a.change").click()
+        before, now = (page.locator(f"{side} .from-agent .bubble") for side in (".before", ".now"))
+        expect(before).to_have_text("Paid in full.")
+        expect(now).to_have_text("No idea.")
+        expect(page.locator(".before")).to_contain_text(main)
+        assert before.bounding_box()["y"] == now.bounding_box()["y"]
+
+
 def test_failures_that_do_not_block_come_last_and_say_so(project, servers):
     wanted = {"known": "Never", "worse": "said"}
     suite = [{"id": name, "messages": ["Hi"], "checks": [{"contains": text}]} for name, text in wanted.items()]
