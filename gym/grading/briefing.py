@@ -24,8 +24,9 @@ _PLATFORMS_REASONS = ("endedReason", "disconnection_reason")
 """Where importers keep a platform's own word for how a call ended."""
 _TOOLS_SHOWN = "Every tool call that the agent made is shown. Where there is none, it made none."
 _TOOLS_HIDDEN = (
-    "Tool calls are not visible on this connection: the agent may have made any. "
-    'If the answer turns on whether it made one, or on what one returned, it is "unclear".'
+    "Tool calls are not visible on this connection: the agent may have made any. If the criterion turns on whether "
+    'it made one, or on whether one went well, answer "unclear". But where it asks what a result in the transcript '
+    "shows or contradicts, go by what you are shown."
 )
 _RECOGNISED = "The agent's text comes from speech recognition, which can get digits and names wrong."
 

@@ -28,11 +28,12 @@ class Context(Section):
     @classmethod
     def from_file(cls, path: Path) -> "Context":
         """The file is read at once, so that a run stores what its judge saw. Raises GymError."""
+        path = Path(os.path.normpath(path))  # So that one file has one name, and is known when it is given again.
         if path.exists() and not path.is_file():
             raise GymError(f"{path} is not a file.")
         if not (text := read_text(path, MAX_BYTES).strip()):
             raise GymError(f"{path} is empty.")
-        return cls(text=text, file=Path(os.path.normpath(path)).as_posix())
+        return cls(text=text, file=path.as_posix())
 
     @model_validator(mode="after")
     def _text_or_file(self, info: ValidationInfo) -> Self:
