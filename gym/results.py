@@ -175,7 +175,7 @@ class Baseline(Stored):
     """What a run is compared with: stored runs, whose counts are in each scenario's `before`, or a live agent."""
 
     runs: list[BaselineRun]
-    """Those that were read, newest first."""
+    """Those that were read and counted, newest first."""
     suite_size: int
     """How many scenarios share the risk of a false alarm. Judging only some again keeps the number."""
     inherited: bool = False

@@ -27,7 +27,7 @@ def with_baseline(
     ids = {info.id for info in run.scenarios}
     selected = [info.id for info in pool.newest_suite if not tags or set(tags) & set(info.tags)]
     baseline = Baseline(
-        runs=sorted((finder.entry(each.run) for each in found.values()), key=age, reverse=True),
+        runs=[finder.entry(earlier) for earlier in reversed(pool.runs)],
         suite_size=len(run.scenarios),
         inherited=pool.inherited,
         own_folder=any(folder.resolve() == Path(out).resolve() for folder in folders),

@@ -19,7 +19,7 @@ CHANGES: dict[Change, str] = {change: change.replace("_", " ") for change in get
 _DOUBTS: dict[Doubt, str] = {
     "critical": "A critical criterion or check could not be decided, which nothing excuses.",
     "unchecked": "Something that it met in the baseline could not be checked.",
-    "thin_baseline": "The baseline has too few trials to tell a break from one lucky pass.",
+    "thin_baseline": "The baseline has too few trials to tell a break from luck.",
     "baseline_agent": "The baseline's agent gave no result to compare it with.",
     "both_crash": "The baseline's agent broke down too, so this may be an outage.",
 }

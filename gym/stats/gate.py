@@ -14,39 +14,37 @@ ODDS_PER_SCENARIO = 80
 ODDS_PER_WAVERING = 25
 LOWEST_BAR = 200
 STEADY = 0.15
+"""The share of a suite's passing scenarios that may waver, for it to be steady."""
 MAX_EXTRA = 29
 AFTER_A_PASS = 2
+"""The odds that earn more extra trials once one trial has passed. Until then, any above 1 do."""
 SUITE_RISK = 0.0125
 SUITE_RISK_WITH_REPEATS = 0.005
 """Repeats have power to spare, and give each scenario more chances of a false alarm of its own."""
 
 
-def decide(run: Run) -> Run:
-    """The run with its counts, standings, pass^k and status. It reads only what run.json stores."""
-    scenarios = scenario_trials(run)
-    bar = Bar.of(run, scenarios)
-    standings = [standing(scenario, rule_on(scenario, bar), run.id) for scenario in scenarios]
-    counts = Counts.of(run.conversations)
+class Bar(NamedTuple):
+    """The odds that a drop must reach. They rise with the number of scenarios that could raise a false alarm."""
 
-    # 6. The suite as a whole must not have declined, and something must have passed.
-    suite_test = _suite_test(run, scenarios, standings)
-    if suite_test and suite_test.declined:
-        standings = [_blocked(each, "decline") if each.change == "flaky" else each for each in standings]
-    elif not counts.passed and not run.shard and _status(run, standings) == "passed":
-        standings = [_blocked(each, "nothing_passed") for each in standings]
+    for_all: float
+    if_steady: float | None
+    """In a steady suite, only the few scenarios that waver could."""
 
-    return run.model_copy(
-        update={
-            "counts": counts,
-            "standings": standings,
-            "pass_k": pass_k(scenario.planned for scenario in scenarios),
-            "suite_test": suite_test,
-            "status": "failed" if suite_test and suite_test.declined else _status(run, standings),
-        }
-    )
+    @classmethod
+    def of(cls, run: Run, scenarios: Sequence[ScenarioTrials]) -> "Bar":
+        size = run.baseline.suite_size if run.baseline else 0
+        wavering = sum(scenario.wavers for scenario in scenarios)
+        passing = sum(bool(scenario.now.passed or scenario.level.passed) for scenario in scenarios)
+        sees_all = len(scenarios) == size and not run.shard
+        steady = sees_all and wavering <= STEADY * passing
+        if_steady = max(LOWEST_BAR, ODDS_PER_WAVERING * wavering)
+        return cls(max(LOWEST_BAR, ODDS_PER_SCENARIO * size), if_steady if steady else None)
+
+    def is_reached_by(self, series: Series) -> bool:
+        return series.odds >= (self.if_steady or self.for_all * series.one_of)
 
 
-def rule_on(scenario: ScenarioTrials, bar: "Bar") -> Ruling:
+def rule_on(scenario: ScenarioTrials, bar: Bar) -> Ruling:
     """The first step that applies decides."""
     # 1. A critical failure blocks.
     if scenario.has_critical("unmet"):
@@ -73,34 +71,36 @@ def rule_on(scenario: ScenarioTrials, bar: "Bar") -> Ruling:
         return Ruling(doubt="baseline_agent")
     if scenario.missing or in_doubt(scenario, bar) or (scenario.falls_short and not (scenario.is_compared or accepted)):
         return Ruling(doubt="trials")
-    if any(
-        series.worse and series.mostly_passed_before and not series.now.passed for _, series in tested_series(scenario)
-    ):
+    if any(series.stopped_passing for _, series in tested_series(scenario)):
         return Ruling(doubt="thin_baseline")
 
     # 5. Any other failure is known, chance or accepted, and does not block.
     return Ruling(accepted=accepted)
 
 
-class Bar(NamedTuple):
-    """The odds that a drop must reach. They rise with the number of scenarios that could raise a false alarm."""
+def decide(run: Run) -> Run:
+    """The run with its counts, standings, pass^k and status. It reads only what run.json stores."""
+    scenarios = scenario_trials(run)
+    bar = Bar.of(run, scenarios)
+    standings = [standing(scenario, rule_on(scenario, bar), run.id) for scenario in scenarios]
+    counts = Counts.of(run.conversations)
 
-    for_all: float
-    if_steady: float | None
-    """In a steady suite, only the few scenarios that waver could."""
+    # 6. The suite as a whole must not have declined, and something must have passed.
+    suite_test = _suite_test(run, scenarios, standings)
+    if suite_test and suite_test.declined:
+        standings = [_blocked(each, "decline") if each.change == "flaky" else each for each in standings]
+    elif not counts.passed and not run.shard and _status(run, standings) == "passed":
+        standings = [_blocked(each, "nothing_passed") for each in standings]
 
-    @classmethod
-    def of(cls, run: Run, scenarios: Sequence[ScenarioTrials]) -> "Bar":
-        size = run.baseline.suite_size if run.baseline else 0
-        wavering = sum(scenario.wavers for scenario in scenarios)
-        passing = sum(bool(scenario.now.passed or scenario.level.passed) for scenario in scenarios)
-        sees_all = len(scenarios) == size and not run.shard
-        steady = sees_all and wavering <= STEADY * passing
-        if_steady = max(LOWEST_BAR, ODDS_PER_WAVERING * wavering)
-        return cls(max(LOWEST_BAR, ODDS_PER_SCENARIO * size), if_steady if steady else None)
-
-    def is_reached_by(self, series: Series) -> bool:
-        return series.odds >= (self.if_steady or self.for_all * series.one_of)
+    return run.model_copy(
+        update={
+            "counts": counts,
+            "standings": standings,
+            "pass_k": pass_k(scenario.planned for scenario in scenarios),
+            "suite_test": suite_test,
+            "status": "failed" if suite_test and suite_test.declined else _status(run, standings),
+        }
+    )
 
 
 def is_accepted(scenario: ScenarioTrials) -> bool:

@@ -108,12 +108,16 @@ class Pool:
         self._levels = {info.id: _Level(info) for info in run.scenarios}
         self._suites: set[frozenset[str]] = set()
         self.inherited = False
+        self.runs: list[Run] = []
+        """Those that counted, oldest first."""
         self.newest_suite: list[ScenarioInfo] = []
         """The scenarios of the newest full run."""
         oldest_first = sorted(earlier, key=lambda each: age(each.run))
         has_whole_run = any(not each.run.only for each in oldest_first)
         for each in oldest_first:
             is_rerun = self._is_part_of_earlier(each) or (has_whole_run and bool(each.run.only))
+            if each.accepts or not is_rerun:
+                self.runs.append(each.run)
             if not is_rerun:
                 self._suites.add(frozenset(each.trials))
                 self.newest_suite = each.run.scenarios

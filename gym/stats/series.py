@@ -35,6 +35,10 @@ class Series(NamedTuple):
     def mostly_passed_before(self) -> bool:
         return self.before.passed >= self.before.failed
 
+    @property
+    def stopped_passing(self) -> bool:
+        return self.worse and self.mostly_passed_before and not self.now.passed
+
     def supposing(self, passes: int = 0, failures: int = 0) -> "Series":
         """The series after so many more trials."""
         return self._replace(now=Tally(self.now.passed + passes, self.now.failed + failures))

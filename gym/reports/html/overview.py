@@ -16,13 +16,19 @@ from gym.transcript import ENDINGS
 MAX_CHARTED_RUNS = 20
 
 _BATCH = 500
+_NOT_SHOWN: dict[str, Any] = {
+    "conversations": True,
+    "standings": True,
+    "baseline": {"conversations"},
+    "scenarios": {"__all__": {"step_checks": True, "before": {"track", "demand_tracks"}}},
+}
 _FIGURES = {"id", "started", "pass_rate", "latency_p50", "latency_p95", "cost"}
 
 
 def overview(run: Run) -> Iterator[bytes]:
     """One JSON list, in pieces: the facts about the run, then its verdicts a batch at a time."""
     facts = {
-        "run": run.model_dump(exclude={"conversations": True, "standings": True, "baseline": {"conversations"}}),
+        "run": run.model_dump(exclude=_NOT_SHOWN),
         "pastRuns": [figures.model_dump(include=_FIGURES) for figures in leading_up_to(run, MAX_CHARTED_RUNS)],
         "briefs": _briefs(run),
         "standings": _standings(run),

@@ -58,7 +58,7 @@ class ProgressReporter(Reporter):
                 if with_baseline_agent:
                     self._screen.line(plural(with_baseline_agent, "conversation"), "with the baseline's agent")
             case BaselineFinished(verdict) if not self._bar:
-                self._screen.line((f"  baseline {verdict.status}: {verdict.scenario} (trial {verdict.trial})", "dim"))
+                self._screen.line((f"baseline {verdict.status}: {verdict.scenario} (trial {verdict.trial})", "dim"))
             case CallStarted(scenario) if self._total == 1:
                 self._screen.line(("Trying again:" if self._called else "Scenario:", "dim"), scenario)
                 self._called = True
