@@ -36,6 +36,9 @@ class Earpiece(Protocol):
     def after(self, played: Callable[[], None]) -> None:
         """Call back once all that is queued has played or been dropped. Raises Fault."""
 
+    def agent_heard(self, text: str) -> None:
+        """Add to what the agent's own recogniser made of the caller's latest line, where the protocol tells."""
+
 
 class AudioLine(Connection[SettingsType]):
     """A connection that carries sound and knows nothing of speech, turns or time.
@@ -46,9 +49,8 @@ class AudioLine(Connection[SettingsType]):
 
     Settings: ClassVar[type[AgentSettings]] = LineSettings
     """A subclass of LineSettings."""
-    sees_tools = False
     tells_words: ClassVar[bool] = False
-    """Whether Said gives the words of its sound, to be graded in place of speech recognition."""
+    """Whether Said gives the words of its sound, to be graded if the sound does say them."""
 
     earpiece: Earpiece
     """Set before `open`."""

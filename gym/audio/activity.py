@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gym.audio.pcm import AUDIBLE, WINDOW, Samples, power, stream_resampler
+from gym.audio.pcm import AUDIBLE, WINDOW, Samples, power, resample, stream_resampler
 from gym.checks.voice.timeline import PAUSE, Interval
 
 SHORT_PAUSE = 0.2
@@ -19,13 +19,20 @@ _STEP_SECONDS = _STEP / _RATE
 _LIKELIHOOD_TO_BEGIN = 0.5
 _LIKELIHOOD_TO_CONTINUE = 0.35
 _SHORTEST = 0.06
-"""Seconds below which a sound is no utterance, and a gap no silence."""
+"""Seconds below which a gap is no silence."""
+SHORTEST_UTTERANCE = 0.12
+SHORTEST_IN_MUSIC = 0.3
+"""Silero takes the odd note for speech, but not for long."""
+_WRONG_SPEEDS = (2, 3, 1 / 2, 1 / 3)
+"""What a mix-up of 8, 16, 24 and 48 kHz does to speech."""
 _QUIET = 0.001
 """The amplitude below which Silero is not asked."""
 _REACH = 0.15
 """How far from Silero's edge the true one is looked for."""
 _BACKGROUND = 0.3
 """Sound more than this long before Silero's edge is taken for background."""
+_State = tuple[Samples, Samples]
+_BLANK: _State = (np.zeros((1, 1, 128), np.float32), np.zeros((1, 1, 128), np.float32))
 
 
 @cache
@@ -36,6 +43,23 @@ def silero() -> Any:
     return get_vad_model().session
 
 
+def _ask_silero(samples: Samples, steps: int, state: _State) -> tuple[list[float], _State]:
+    windows = np.stack([samples[step * _STEP : (step + 1) * _STEP + _CONTEXT] for step in range(steps)])
+    found, hidden, cell = silero().run(None, {"input": windows, "h": state[0], "c": state[1]})
+    return list(found.ravel().tolist()), (hidden, cell)
+
+
+def is_speech_at_wrong_speed(samples: Samples, rate: int) -> bool:
+    """Whether this is speech that was played at the wrong sample rate, which Silero does not know as it is."""
+    for speed in _WRONG_SPEEDS:
+        mended = resample(samples, round(rate / speed), _RATE)[-_RATE:]
+        if steps := (len(mended) - _CONTEXT) // _STEP:
+            likelihoods, _ = _ask_silero(mended, steps, _BLANK)
+            if sum(likelihood > 0.8 for likelihood in likelihoods) >= max(5, steps / 2):
+                return True
+    return False
+
+
 class Detector:
     """Finds utterances in one stream. Times count from its first sample."""
 
@@ -44,12 +68,13 @@ class Detector:
         self._ended = ended
         self._resample = stream_resampler(rate, _RATE)
         self._waiting = np.zeros(_CONTEXT, np.float32)
-        self._state = self._blank = (np.zeros((1, 1, 128), np.float32),) * 2
+        self._state = _BLANK
         self._time = 0.0
         self._start: float | None = None
         self.last_speech = 0.0
         self._pause = PAUSE
         self.speaking = False
+        self.shortest = SHORTEST_UTTERANCE
 
     def feed(self, samples: Samples) -> None:
         self._waiting = np.concatenate([self._waiting, self._resample(samples)])
@@ -59,6 +84,14 @@ class Detector:
             self._waiting = self._waiting[steps * _STEP :]
             for likelihood in self._likelihoods(ready, steps):
                 self._step(likelihood)
+
+    def take_as_speech(self, span: Interval) -> None:
+        """Count this stretch, which has just been fed, as speech."""
+        self.last_speech = max(self.last_speech, span.end)
+        if not self.speaking:
+            self._start = span.start
+            self.speaking = True
+            self._began(span.start)
 
     def end_at_next_breath(self) -> None:
         """Let a short pause end the utterance in progress."""
@@ -80,12 +113,10 @@ class Detector:
 
     def _likelihoods(self, samples: Samples, steps: int) -> list[float]:
         if abs(samples).max() < _QUIET:
-            self._state = self._blank
+            self._state = _BLANK
             return [0] * steps
-        windows = np.stack([samples[step * _STEP : (step + 1) * _STEP + _CONTEXT] for step in range(steps)])
-        found, hidden, cell = silero().run(None, {"input": windows, "h": self._state[0], "c": self._state[1]})
-        self._state = (hidden, cell)
-        return list(found.ravel().tolist())
+        likelihoods, self._state = _ask_silero(samples, steps, self._state)
+        return likelihoods
 
     def _step(self, likelihood: float) -> None:
         self._time += _STEP_SECONDS
@@ -94,7 +125,7 @@ class Detector:
             self.last_speech = self._time
             if self._start is None:
                 self._start = self._time - _STEP_SECONDS
-            if not self.speaking and self._time - self._start >= _SHORTEST:
+            if not self.speaking and self._time - self._start >= self.shortest:
                 self.speaking = True
                 self._began(self._start)
         elif not self.speaking or self._time - self.last_speech >= self._pause:

@@ -1,7 +1,8 @@
-"""The programs that speak and that recognise speech: local models, or an OpenAI-compatible endpoint."""
+"""What speaks and what recognises speech: Piper, or an OpenAI-compatible endpoint. Whisper has a file of its own."""
 
 import asyncio
 import json
+import math
 import os
 import sys
 import threading
@@ -9,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -20,12 +21,11 @@ from gym.common import redaction
 from gym.common.errors import GymError
 from gym.common.text import excerpt
 from gym.common.user_code import describe, in_thread
+from gym.suite.accents import PIPER_NAME
 from gym.suite.voice import SpeechModel
 
 ENDPOINT_TIMEOUT = 60
 
-_WHISPER_RATE = 16_000
-_TOKENS_PER_SECOND = 14
 _NICENESS = 5
 
 Result = TypeVar("Result")
@@ -38,8 +38,17 @@ class Synthesiser(Protocol):
     async def speak(self, text: str, speaker: str | None, speed: float, rate: int) -> Samples: ...
 
 
+class Recognition(NamedTuple):
+    text: str
+    confidence: float | None = None
+    """The geometric mean of its tokens' probabilities, where the recogniser tells."""
+
+
 class Recogniser(Protocol):
-    async def transcribe(self, samples: Samples, rate: int, language: str | None) -> str: ...
+    async def recognise(
+        self, samples: Samples, rate: int, language: str | None, closely: bool = False, hint: str | None = None
+    ) -> Recognition:
+        """With `closely`, take more time over it. `hint` holds words to expect."""
 
 
 def recognisers() -> int:
@@ -48,7 +57,7 @@ def recognisers() -> int:
     return max(1, cores - 1)
 
 
-class _Workers:
+class Workers:
     """Threads that give way to the event loop. The models release the GIL while they compute."""
 
     def __init__(self, count: int, cleanup: AsyncExitStack) -> None:
@@ -72,7 +81,7 @@ class _Workers:
 class Piper:
     def __init__(self, default: str, cleanup: AsyncExitStack) -> None:
         self._default = default
-        self._workers = _Workers(recognisers(), cleanup)
+        self._workers = Workers(recognisers(), cleanup)
         self._voices: dict[str | None, Any] = {}
 
     async def load(self, speaker: str | None) -> str | None:
@@ -106,41 +115,6 @@ class Piper:
         return resample(np.concatenate([silence(0, rate), *sentences]), voice.config.sample_rate, rate)
 
 
-class Whisper:
-    def __init__(self, model: Any, workers: _Workers) -> None:
-        self._model = model
-        self._workers = workers
-
-    @classmethod
-    async def open(cls, name: str, cleanup: AsyncExitStack) -> "Whisper":
-        folder = await in_thread(models.whisper_folder, name)
-        workers = _Workers(recognisers(), cleanup)
-        model = await workers.run(f"load {folder}", cls._open, folder)
-        return cls(model, workers)
-
-    async def transcribe(self, samples: Samples, rate: int, language: str | None) -> str:
-        return await self._workers.run("recognise speech", self._transcribe, samples, rate, language)
-
-    @staticmethod
-    def _open(folder: Path) -> Any:
-        from faster_whisper import WhisperModel
-
-        return WhisperModel(str(folder), "cpu", compute_type="int8", cpu_threads=1, num_workers=recognisers())
-
-    def _transcribe(self, samples: Samples, rate: int, language: str | None) -> str:
-        segments, _ = self._model.transcribe(
-            resample(samples, rate, _WHISPER_RATE),
-            language=language if language in self._model.supported_languages else None,
-            beam_size=1,
-            temperature=0,
-            without_timestamps=True,
-            condition_on_previous_text=False,
-            # Whisper can repeat itself without end.
-            max_new_tokens=8 + round(_TOKENS_PER_SECOND * min(30, len(samples) / rate)),
-        )
-        return " ".join(segment.text.strip() for segment in segments)
-
-
 class Endpoint:
     """An OpenAI-compatible service, as a synthesiser or a recogniser."""
 
@@ -165,20 +139,33 @@ class Endpoint:
 
     async def speak(self, text: str, speaker: str | None, speed: float, rate: int) -> Samples:
         model = self._settings.model
-        voice = speaker or self._settings.speaker
+        # A suite may name a Piper voice, which means nothing to an endpoint.
+        voice = speaker if speaker and not PIPER_NAME.fullmatch(speaker) else self._settings.speaker
         request = self._speech.create(model=model, voice=voice, input=text, speed=speed, response_format="wav")
         response = await self._answer(request)
         return await asyncio.to_thread(read_sound, response.content, rate)
 
-    async def transcribe(self, samples: Samples, rate: int, language: str | None) -> str:
+    async def recognise(
+        self, samples: Samples, rate: int, language: str | None, closely: bool = False, hint: str | None = None
+    ) -> Recognition:
         from openai import omit
 
-        file = ("speech.wav", as_wav(rate, to_pcm(samples)))
-        request = self._transcriptions.create(model=self._settings.model, file=file, language=language or omit)
-        text = getattr(await self._answer(request), "text", None)
+        model = self._settings.model
+        request = self._transcriptions.create(
+            model=model,
+            file=("speech.wav", as_wav(rate, to_pcm(samples))),
+            language=language or omit,
+            prompt=hint or omit,
+            # Only this format tells how sure the model was, and only Whisper models have it.
+            response_format="verbose_json" if "whisper" in model.lower() else "json",
+        )
+        answer = await self._answer(request)
+        text = getattr(answer, "text", None)
         if not isinstance(text, str):
             raise GymError(f"The speech endpoint {redaction.public_url(self._url)} answered with no `text`.")
-        return text
+        scores = [getattr(segment, "avg_logprob", None) for segment in getattr(answer, "segments", None) or []]
+        told = [min(0, score) for score in scores if isinstance(score, int | float)]
+        return Recognition(text.strip(), math.exp(sum(told) / len(told)) if told else None)
 
     async def _answer(self, request: Awaitable[Result]) -> Result:
         from openai import OpenAIError

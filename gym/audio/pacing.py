@@ -2,12 +2,21 @@
 
 from array import array
 
+import psutil
+
 from gym.audio.pcm import FRAME
+from gym.checks.voice.timeline import Interval
 from gym.common.percentile import percentile
+
+STALL = 0.15
+"""A frame that is this late may leave a pause that an agent takes for the caller's."""
+_LEAST_IDLE = 0.15
 
 
 class Pacing:
     def __init__(self) -> None:
+        self.stalls: list[Interval] = []
+        self._cpu_at_start = psutil.cpu_times()
         self._lateness = array("f")
         self._worst_so_far = [(0.0, 0.0)]
         """The time and the lateness of each frame that was later than all before it."""
@@ -15,6 +24,8 @@ class Pacing:
     def note(self, due: float, now: float) -> None:
         late = max(0, now - due)
         self._lateness.append(late)
+        if late > STALL and not (self.stalls and due < self.stalls[-1].end):
+            self.stalls.append(Interval(due, now))
         _, worst = self._worst_so_far[-1]
         if late > worst:
             self._worst_so_far.append((due, late))
@@ -26,6 +37,12 @@ class Pacing:
         """
         worst = max(late for due, late in self._worst_so_far if due <= max(0, at))
         return 2 * worst if worst > FRAME else 0
+
+    def was_busy(self) -> bool:
+        """Whether the gym has been late, or the machine's cores have had next to no rest."""
+        start, now = self._cpu_at_start, psutil.cpu_times()
+        _, worst = self._worst_so_far[-1]
+        return worst > FRAME or now.idle - start.idle < _LEAST_IDLE * (sum(now) - sum(start))
 
     def metrics(self, duration: float) -> dict[str, float]:
         return {"pacing_error": percentile(self._lateness or [0], 0.99), "timing_doubt": self.doubt(duration)}

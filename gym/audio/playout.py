@@ -3,8 +3,10 @@
 from collections import deque
 from collections.abc import Callable
 
+import numpy as np
+
 from gym.audio.pcm import Samples, from_pcm, stream_resampler, to_pcm
-from gym.checks.voice.timeline import Clear
+from gym.checks.voice.timeline import Clear, Interval
 
 MAX_QUEUED_SECONDS = 300
 MAX_CUES = 20_000
@@ -16,6 +18,7 @@ _QUIETEST_SOUND = 0.003
 _REVIEW_SECONDS = 0.5
 """How often a standing queue of silence is looked for."""
 _TAIL_BYTES = 160
+_LONGEST_LATENESS = 1.5
 
 
 class BadAudio(ValueError):
@@ -32,6 +35,9 @@ class Playout:
         self.recording = bytearray()
         """What has been heard from the call's first moment, then what is queued."""
         self.clears: list[Clear] = []
+        self.late: list[Interval] = []
+        """Where sound broke off because its next piece had not come."""
+        self._broke_off: float | None = None
         self._source_rate = rate
         self._resample = stream_resampler(rate, rate)
         self._cues: deque[tuple[int, Callable[[], None]]] = deque()
@@ -56,6 +62,9 @@ class Playout:
             raise BadAudio(f"sent audio more than {MAX_QUEUED_SECONDS} s ahead of what had played")
         if self.ends < now and (self._padded or not _has_sound(self.recording[-_TAIL_BYTES:])):
             self._pad(now)
+        if self._broke_off is not None and self.ends - self._broke_off < _LONGEST_LATENESS:
+            self.late.append(Interval(self._broke_off, self.ends))
+        self._broke_off = None
         self._catch_up(now)
         if rate != self._source_rate:
             self._resample_from(rate)
@@ -68,6 +77,7 @@ class Playout:
         if not self.clears or now - self.clears[-1].time > GRACE:
             self.clears.append(Clear(now, dropped_sound))
         self._padded = True
+        self._broke_off = None
         while self._cues:
             self._run_next_cue()
 
@@ -89,6 +99,12 @@ class Playout:
 
     def between(self, start: float, end: float) -> Samples:
         return from_pcm(self.recording[self._offset(start) : self._offset(end)])
+
+    def as_sent(self, start: float, end: float) -> Samples:
+        """The same without the gaps that late pieces left, which may be the gym's doing."""
+        gaps = [gap for gap in self.late if start < gap.start and gap.end < end]
+        edges = [start, *(edge for gap in gaps for edge in (gap.start, gap.end)), end]
+        return np.concatenate([self.between(*part) for part in zip(edges[::2], edges[1::2], strict=True)])
 
     def stop(self, now: float) -> None:
         """Drop what is still queued: the call is over, so it was never heard."""
@@ -118,6 +134,8 @@ class Playout:
 
     def _pad(self, until: float) -> None:
         if (missing := self._offset(until) - len(self.recording)) > 0:
+            if not self._padded and _has_sound(self.recording[-_TAIL_BYTES:]):
+                self._broke_off = self.ends
             self.recording += bytes(missing)
             self._padded = True
 

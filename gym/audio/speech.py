@@ -7,17 +7,24 @@ from contextlib import AsyncExitStack
 
 from gym.audio.activity import silero
 from gym.audio.clips import Clip
-from gym.audio.engines import Endpoint, Piper, Recogniser, Synthesiser, Whisper
+from gym.audio.engines import Endpoint, Piper, Recogniser, Recognition, Synthesiser
 from gym.audio.impairments import babble, coloured_noise
 from gym.audio.pcm import Samples, at_level, read_sound, trim
 from gym.audio.reading import read_aloud, split_at_pauses
+from gym.audio.whisper import Whisper
+from gym.checks.voice.recognised import UNCLEAR
 from gym.common.errors import GymError
 from gym.common.text import excerpt
+from gym.suite.accents import VOICES
 from gym.suite.schema import Scenario
 from gym.suite.voice import GENERATED_NOISES, SpeechModel, Voice
 
 BACKCHANNEL = "Uh-huh."
 MAX_LINE_CHARACTERS = 3000
+SHORTEST_TO_RATE = 1.4
+"""Seconds of sound below which a recogniser's confidence is low however clear the speech."""
+
+_REPEATING = re.compile(r"\b([^\W\d]\D{1,60}? )\1{3}")
 
 _CHATTER = (
     "We took the early train to the coast, and by noon the market was already full of people buying fish and flowers."
@@ -56,10 +63,10 @@ class Speech:
         """Make all that is known before the calls, so that they neither wait for it nor fail on it."""
         for scenario in scenarios:
             language = language_of(scenario)
-            await self._prepare_voice(scenario, scenario.voice)
+            await self._prepare_voice(scenario, scenario.voice, speaks=scenario.intent is not None)
             for _, step in scenario.steps():
                 voice = scenario.voice.but(step.voice)
-                await self._prepare_voice(scenario, voice)
+                await self._prepare_voice(scenario, voice, speaks=bool(step.improvise or (step.say and not step.audio)))
                 if step.audio:
                     await self._read_recording(step.audio, language, needs_words=not step.say)
                 elif step.say:
@@ -86,15 +93,34 @@ class Speech:
         return clip
 
     async def transcribe(self, samples: Samples, language: str | None = "en") -> str:
-        return (await self._recogniser.transcribe(samples, self.rate, language)).strip()
+        return (await self.recognise(samples, language)).text
 
-    async def _prepare_voice(self, scenario: Scenario, voice: Voice) -> None:
-        voice_language = await self._synthesiser.load(voice.speaker)
+    async def recognise(
+        self, samples: Samples, language: str | None = "en", closely: bool = False, hint: str | None = None
+    ) -> Recognition:
+        """With `closely`, take more time over it. `hint` holds words to expect."""
+        text, confidence = await self._recogniser.recognise(samples, self.rate, language, closely, hint)
+        if confidence is None or len(samples) < SHORTEST_TO_RATE * self.rate:
+            return Recognition(text)
+        # A recogniser that finds no words makes some up and repeats them, ever more sure of itself.
+        return Recognition(text, 0 if _REPEATING.search(text.lower()) else confidence)
+
+    async def words_in(self, samples: Samples, language: str | None = "en") -> Recognition:
+        """Recognise speech quickly, and once more with care if it was unclear, as it is in an unexpected language."""
+        quick = await self.recognise(samples, language)
+        if quick.confidence is None or quick.confidence >= UNCLEAR:
+            return quick
+        careful = await self.recognise(samples, None, closely=True)
+        return careful if (careful.confidence or 0) > quick.confidence else quick
+
+    async def _prepare_voice(self, scenario: Scenario, voice: Voice, speaks: bool) -> None:
+        """A caller who only plays recordings or presses keys needs no voice."""
         language = language_of(scenario)
-        if voice_language == "en" and language != "en" and not voice.speaker:
+        if speaks and await self._synthesiser.load(voice.speaker) == "en" and language != "en" and not voice.speaker:
+            example = f", such as {VOICES[language]}" if language in VOICES else ""
             raise GymError(
                 f"Scenario {scenario.id} is in {scenario.language}, but the voice is English. "
-                "Set `voice.speaker` or `tts` to a Piper voice of that language."
+                f"Set `voice.speaker` or `tts` to a Piper voice of that language{example}."
             )
         if voice.backchannel is not None:
             await self.clip(BACKCHANNEL, voice, language, keep=True)
@@ -114,4 +140,5 @@ class Speech:
             samples = await asyncio.to_thread(read_sound, file, self.rate)
             self.recordings[file] = Clip.join([(at_level(trim(samples, self.rate)), 0)], self.rate)
         if needs_words and file not in self.recording_words:
-            self.recording_words[file] = await self.transcribe(self.recordings[file].samples, language)
+            heard = await self.recognise(self.recordings[file].samples, language, closely=True)
+            self.recording_words[file] = heard.text

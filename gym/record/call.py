@@ -67,14 +67,21 @@ class LiveCall:
             logger.info("The gym did not store this call: %s.", reason)
             return
         self._annotate(transcript)
+        stereo = None
+        with errors_logged():
+            if sound:
+                # It needs numpy, which both frameworks bring.
+                from gym.record.measuring import measure_recording
+
+                stereo = sound(datetime.fromisoformat(transcript.started).timestamp())
+                measure_recording(transcript, stereo, RATE)
         run = store_run([transcript], self._out, protocol=self._protocol)
         folder = RunFolder(run.folder)
         # Storing it may have changed its scenario id, which decides where its files go.
         [stored] = run.conversations
         folder.save_files(stored.scenario, stored.trial, self.log.files())
-        if sound:
-            began = datetime.fromisoformat(transcript.started).timestamp()
-            folder.save_files(stored.scenario, stored.trial, {AUDIO: _wav(sound(began))})
+        if stereo is not None:
+            folder.save_files(stored.scenario, stored.trial, {AUDIO: _wav(stereo)})
 
     def _annotate(self, transcript: Transcript) -> None:
         """Add the user's metadata and the components' timings."""

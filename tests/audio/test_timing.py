@@ -24,14 +24,14 @@ def test_the_callers_own_silences_are_not_dead_air():
     lines = [(8, 10), (21, 21, "wait"), (28, 28, "keys")]
     latencies, metrics, marks = measured(lines, [(1, 3), (11, 12), (16, 17), (26, 27), (28.5, 29.5)])
     assert latencies == [1, None, 0.5]
-    assert metrics == {"talk_over": 0, "dead_air": 4, "talk_ratio": 0.75}
+    assert (metrics["talk_over"], metrics["dead_air"], metrics["talk_ratio"]) == (0, 4, 0.75)
     assert marks == [("dead_air", 12)]
 
 
 def test_talking_over_is_not_being_interrupted():
     latencies, metrics, marks = measured([(0, 4), (6, 8, "barge_in")], [(3, 5), (5.25, 7.5), (9, 29)])
     assert (latencies, metrics["talk_over"], metrics["stop_time"]) == ([0, 1], 1, 1.5)
-    assert marks == [("talk_over", 3), ("interruption", 6)]
+    assert marks == [("talk_over", 3), ("cut_in", 3), ("interruption", 6)]
     assert "stop_time" not in measured([(6, 8, "barge_in")], [(3, 5.9)], clears=[Clear(6.2, False)])[1]
     assert measured([(6, 8, "barge_in")], [(3, 5.9)], clears=[Clear(6.2, True)])[1]["stop_time"] == 0
 

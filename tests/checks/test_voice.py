@@ -93,18 +93,3 @@ def test_words_that_come_after_a_barge_in_stay_with_their_own_turn():
         builder.take(event, 4)
     assert [turn.text for turn in builder.turns] == ["Once upon", "Stop"]
     assert builder.answer.ends_at(pace) is None
-
-
-@pytest.mark.parametrize(
-    ("words", "ending"), [("It is late.", "caller_hung_up"), ("One moment.", "gym_error"), ("", "gym_error")]
-)
-def test_a_script_goes_on_without_late_words_but_not_past_a_hold(words, ending):
-    builder, pace = TranscriptBuilder(call()), Pace(turn_timeout=30, settle=2, needs_words=False)
-    for event in (Speaking(0, 1), Spoke(0, 1, 3)):
-        builder.take(event, 3.5)
-    assert builder.answer.ends_at(pace) == 11
-    builder.answer.guessed_over = pace
-    builder.caller_acts(Turn(role="caller", text="Thanks", start=11, end=11))
-    builder.end(Ending(kind="caller_hung_up"))
-    builder.take(Heard(0, words), 60)
-    assert builder.transcript.ended.kind == ending

@@ -1,28 +1,55 @@
 """The agent's side of a voice call: its sound plays out, is cut into utterances, and becomes words."""
 
 import asyncio
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
+
+import numpy as np
 
 from gym.agents.base import MAX_REPLY_BYTES
-from gym.agents.events import AgentEvent, Fault, Heard, Said, Speaking, Spoke
+from gym.agents.events import AgentEvent, Fault, Heard, MoreToCome, Said, Speaking, Spoke
+from gym.agents.voice.other_sounds import OtherSounds
 from gym.audio.activity import Detector, sharpen
-from gym.audio.playout import BadAudio, Playout
+from gym.audio.pcm import Samples, silence
+from gym.audio.playout import GRACE, BadAudio, Playout
 from gym.audio.speech import Speech
-from gym.checks.voice.timeline import Interval
+from gym.checks.voice.timeline import Interval, Words
 from gym.common.errors import GymError
+from gym.transcript import Turn
+
+HOLD_FOR_TEXT = 8
+"""Seconds to wait for the sound of text that the platform has sent."""
 
 _MARGIN = 0.1
 """Seconds on either side of an utterance that the recogniser hears too."""
+_FASTEST_SPEECH = 21
+"""Characters a second."""
+
+
+def has_sentences(text: str) -> bool:
+    """Whether there are several, so that a synthesiser may pause between them."""
+    return bool(re.search(r"[.!?:。！？]\s+\S|\n\S", text))
 
 
 class Hearing:
     """The earpiece that a line plays the agent's sound into. It emits Speaking, Spoke and Heard for each utterance."""
 
     def __init__(
-        self, speech: Speech, language: str | None, now: Callable[[], float], emit: Callable[[AgentEvent], None]
+        self,
+        speech: Speech,
+        language: str | None,
+        now: Callable[[], float],
+        emit: Callable[[AgentEvent], None],
+        agent_heard: Callable[[str], None],
     ) -> None:
         self.playout = Playout(speech.rate)
         self.utterances: list[Interval] = []
+        self.words: dict[Interval, Words] = {}
+        """What recognition made of each utterance."""
+        self.told: set[Interval] = set()
+        """The utterances whose words the protocol gave. They are recognised only once the call is over."""
+        self.language = language
+        self.agent_heard = agent_heard
         self.speaking_since: float | None = None
         self.recognised = False
         """Whether any words came from speech recognition."""
@@ -33,15 +60,18 @@ class Hearing:
         self.failure = Fault("gym_error", "The agent's last words could not be transcribed.")
         """Why any are left unread."""
         self._speech = speech
-        self._language = language
         self._now = now
         self._emit = emit
         self._detector = Detector(speech.rate, self._began, self._ended)
+        self.other_sounds = OtherSounds(self.playout, self._detector, emit)
         self._queue: asyncio.Queue[tuple[int, str | None] | None] = asyncio.Queue()
         """Each utterance's number, with its words if the protocol gave them. None ends the queue."""
         self._protocol_text = ""
         self._trusts_protocol_text = False
         """Whether the words of the answer in progress are the protocol's, so that they need no recognition."""
+        self._told_text = ""
+        self._told_seconds = 0.0
+        """How much of the answer in progress has come as text, and how much as sound."""
         self._stopped = False
 
     def play(self, pcm: bytes, rate: int) -> None:
@@ -61,8 +91,10 @@ class Hearing:
         except BadAudio as error:
             raise Fault("unreadable", f"The agent {error}.") from None
 
-    def listen(self, until: float) -> None:
+    def listen(self, until: float, caller_speaks: bool = False) -> None:
         self._detector.feed(self.playout.newly_heard(until))
+        if not self._stopped:
+            self.other_sounds.look(until - GRACE, caller_speaks)
 
     def take_text(self, said: Said) -> None:
         """Keep the protocol's own text. It counts only once there is sound to go with it."""
@@ -71,6 +103,7 @@ class Hearing:
             raise Fault("unreadable", f"The agent sent over {MAX_REPLY_BYTES:,} characters that it never spoke.")
 
     def caller_began(self) -> None:
+        self._told_text, self._told_seconds = "", 0
         if self.speaking_since is None:
             self._protocol_text = ""
             self._trusts_protocol_text = False
@@ -93,19 +126,43 @@ class Hearing:
             number, words = item
             utterance = self.utterances[number]
             if words is None:
+                self.recognised = True
                 words = await self._recognise(utterance)
             self.unread -= 1
             self.longest_wait = max(self.longest_wait, self._now() - utterance.end)
             self._emit(Heard(number, words))
 
+    async def recognise_the_told(self) -> None:
+        """Once the call is over, listen to the utterances whose words the protocol gave. Raises Fault."""
+        for utterance in self.utterances:
+            if utterance in self.told:
+                await self._recognise(utterance)
+
+    async def recognise_closely(self, utterance: Interval) -> str:
+        """With no language given, as the agent may speak another than its caller. Raises GymError."""
+        return (await self._speech.recognise(self._sound(utterance), None, closely=True)).text
+
+    def utterances_of(self, turn: Turn) -> list[Interval]:
+        return [span for span in self.utterances if turn.start <= (span.start + span.end) / 2 <= turn.end]
+
+    def text_of(self, utterances: Iterable[Interval]) -> str:
+        return " ".join(self.words[span].text for span in utterances).strip()
+
+    def sound_of(self, turn: Turn) -> Samples:
+        """The turn's speech, without its long pauses."""
+        return np.concatenate([silence(0, self.playout.rate), *map(self._sound, self.utterances_of(turn))])
+
+    def _sound(self, utterance: Interval) -> Samples:
+        return self.playout.as_sent(utterance.start - _MARGIN, utterance.end + _MARGIN)
+
     async def _recognise(self, utterance: Interval) -> str:
-        self.recognised = True
-        sound = self.playout.between(utterance.start - _MARGIN, utterance.end + _MARGIN)
         try:
-            return await self._speech.transcribe(sound, self._language)
+            text, confidence = await self._speech.words_in(self._sound(utterance), self.language)
         except GymError as error:
             self.failure = Fault("gym_error", str(error))
             raise self.failure from None
+        self.words[utterance] = Words(text, confidence)
+        return text
 
     def _began(self, start: float) -> None:
         self.speaking_since = start
@@ -118,8 +175,20 @@ class Hearing:
         self.utterances.append(span)
         self.speaking_since = None
         self.unread += 1
-        self._queue.put_nowait((number, self._protocol_words(span)))
+        self.other_sounds.note_speech(span)
+        words = self._protocol_words(span)
+        self._queue.put_nowait((number, words))
         self._emit(Spoke(number, span.start, span.end))
+        if words is not None:
+            self.told.add(span)
+            self._await_rest_of_text(words, span)
+
+    def _await_rest_of_text(self, words: str, utterance: Interval) -> None:
+        """Keep the answer open if it has more text than its sound so far can have held."""
+        self._told_text += f" {words}"
+        self._told_seconds += utterance.length
+        if has_sentences(self._told_text) and len(self._told_text) > _FASTEST_SPEECH * self._told_seconds:
+            self._emit(MoreToCome(utterance.end + HOLD_FOR_TEXT, "text that has not been spoken"))
 
     def _protocol_words(self, utterance: Interval) -> str | None:
         """Use up the text that the protocol has sent. Returns None if the utterance's words must be recognised."""

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from itertools import count
 from time import monotonic
@@ -13,14 +13,17 @@ from gym.agents.events import AgentEvent, CallerFinished, Fault, HungUp, Said, T
 from gym.agents.line import AudioLine, LineSettings
 from gym.agents.voice.caller_voice import CallerVoice
 from gym.agents.voice.hearing import Hearing
+from gym.agents.voice.review import review
 from gym.audio.caller_audio import CallerAudio
 from gym.audio.clips import KEY_SECONDS, Clip, key_tones
 from gym.audio.engines import recognisers
 from gym.audio.pacing import Pacing
 from gym.audio.pcm import FRAME, as_wav
-from gym.audio.speech import BACKCHANNEL, Speech, language_of
+from gym.audio.speech import BACKCHANNEL, MAX_LINE_CHARACTERS, Speech, language_of
 from gym.audio.timing import write_measures
 from gym.checks.voice.timeline import CallerLine, Interval, LineKind, Timeline
+from gym.common.errors import GymError
+from gym.common.text import well_formed
 from gym.store import AUDIO
 from gym.suite.schema import Scenario
 from gym.transcript import Transcript
@@ -58,11 +61,20 @@ class Voiced(Connection[LineSettings]):
         super().__init__(settings, call)
         self._origin = monotonic()
         scenario = call.scenario
-        self._hearing = Hearing(self.speech, language_of(scenario), self._now, self.emit)
+        self._hearing = Hearing(self.speech, language_of(scenario), self._now, self.emit, self._agent_heard)
         self._voice = CallerVoice(self.speech, call)
         self._caller_audio = CallerAudio(self.speech.rate, scenario.voice.random(scenario.id, call.trial))
         self._pacing = Pacing()
-        self._timeline = Timeline(utterances=self._hearing.utterances, clears=self._hearing.playout.clears)
+        self._timeline = Timeline(
+            utterances=self._hearing.utterances,
+            words=self._hearing.words,
+            clears=self._hearing.playout.clears,
+            late=self._hearing.playout.late,
+            holds=self._hearing.other_sounds.holds,
+            stalls=self._pacing.stalls,
+            settle=settings.settle,
+        )
+        self._reviewed = False
         self._line = self.Line(settings, replace(call, emit=self._from_line))
         self._line.earpiece = self._hearing
         self._barging_in = False
@@ -129,7 +141,7 @@ class Voiced(Connection[LineSettings]):
         try:
             await self._line.close()
             if self._opened:
-                await self._await_last_words()
+                await self._review()
         finally:
             await self.cancel_tasks()
 
@@ -139,7 +151,7 @@ class Voiced(Connection[LineSettings]):
             return files
         transcript.duration = round(self._timeline.duration, 3)
         transcript.speech_recognised = self._hearing.recognised
-        if self._hearing.unread and not transcript.ended.outside_fault:
+        if not self._reviewed and not transcript.ended.outside_fault:
             transcript.ended = self._hearing.failure.ending
         write_measures(transcript, self._timeline, self._pacing)
         transcript.metrics["recognition_delay"] = round(self._hearing.longest_wait, 3)
@@ -150,12 +162,27 @@ class Voiced(Connection[LineSettings]):
         self._hearing.playout.recording.clear()
         return files
 
-    async def _await_last_words(self) -> None:
+    async def _review(self) -> None:
+        """Wait for the agent's last words, and then do all the listening that the call left no time for."""
         task = asyncio.current_task()
         patience = HURRIED_WAIT if task and task.cancelling() else None
-        with suppress(TimeoutError):
+        try:
             async with asyncio.timeout(patience):
                 await self._transcribed.wait()
+                if not self._hearing.unread:
+                    await review(self.call, self._hearing, self._timeline, self.speech)
+                    self._reviewed = True
+        except GymError as error:
+            self._hearing.failure = Fault("gym_error", str(error))
+        except (TimeoutError, Fault):
+            pass  # The hearing's `failure` says why.
+
+    def _agent_heard(self, text: str) -> None:
+        """Put the words on the caller's latest line, unless they are of keys or of a backchannel."""
+        turn = next((turn for turn in reversed(self.call.turns) if turn.role == "caller"), None)
+        nodded = self._timeline.backchannels and self._timeline.backchannels[-1].start > (turn.start if turn else 0)
+        if turn and not turn.action and not nodded and len(turn.heard or "") < MAX_LINE_CHARACTERS:
+            turn.heard = well_formed(f"{turn.heard or ''} {text[:MAX_LINE_CHARACTERS]}".strip())
 
     async def _apply_voice(self) -> None:
         """Take on the noise, network and backchannel of the caller's current voice."""
@@ -209,7 +236,7 @@ class Voiced(Connection[LineSettings]):
                     self._line_said.set()
                     self._make_backchannel(due)
                 if tick % _FRAMES_PER_LISTEN == 0 and not self._over:
-                    self._hearing.listen(due)
+                    self._hearing.listen(due, self._caller_audio.speaking)
         finally:
             self._stop()
 
@@ -239,6 +266,7 @@ class Voiced(Connection[LineSettings]):
             case Said() if self._line.tells_words:
                 self._hearing.take_text(event)
             case HungUp() if self._opened and not self._over:
+                self._timeline.agent_hung_up = True
                 self.spawn(self._hear_out())
             case HungUp() | Fault():
                 self._stop()
@@ -258,6 +286,7 @@ class Voiced(Connection[LineSettings]):
         if not self._over:
             self._over = True
             self._timeline.duration = self._now()
+            self._timeline.busy = self._pacing.was_busy()
             self._line_said.set()
             self._hearing.stop()
 

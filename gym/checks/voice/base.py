@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
+
+from pydantic import Field
 
 from gym.checks.base import Limit
 from gym.checks.scope import TOO_BUSY, NumberedTurn, Result, Scope
@@ -11,11 +13,16 @@ from gym.checks.voice.timeline import Interval, TurnTaking
 SPOILS_THE_CALL = 1
 """Seconds of doubt about the gym's own timing at which no measure of the sound is trusted."""
 
+Share = Annotated[float, Field(ge=0, le=1)]
+Times = Annotated[int, Field(ge=0)]
+
 
 class Measured(NamedTuple):
     value: float
     spans: Sequence[Interval] = ()
     """The stretches of the call to mark."""
+    unsure: float = 0
+    """How much higher the value may be."""
 
 
 class MarkKind(NamedTuple):
@@ -29,12 +36,20 @@ class VoiceMetric:
     """Its key among a transcript's `metrics`."""
     measure: Callable[[TurnTaking], Measured | None]
     """Gives None where the call had no occasion for it."""
-    unit: Literal["seconds", "share", "number"]
+    unit: Literal["seconds", "share", "number", "decibels"]
     reason: str
     """A finding's reason, with a place for the value."""
     why_absent: str = "The agent never spoke."
+    why_unsure: str = TOO_BUSY.reason
     mark: MarkKind | None = None
     """None for an average over the whole call."""
+    timed: bool = True
+    """Whether a long stall of the gym's can spoil it."""
+
+    @property
+    def unsure_name(self) -> str:
+        """The key of how much higher it may be, which is there only if it may be."""
+        return f"{self.name}_unsure"
 
 
 class VoiceLimit(Limit):
@@ -49,10 +64,12 @@ class VoiceLimit(Limit):
         value = transcript.metrics.get(self.metric.name)
         if value is None:
             return Result("unknown", self.metric.why_absent)
-        if self._in_doubt(value, transcript.metrics.get("timing_doubt", 0)):
+        if self.metric.timed and self._in_doubt(value, transcript.metrics.get("timing_doubt", 0)):
             return TOO_BUSY
         reason = self.metric.reason.format(value)
         if self.excess(value) <= 0:
+            if self.excess(value + transcript.metrics.get(self.metric.unsure_name, 0)) > 0:
+                return Result("unknown", self.metric.why_unsure)
             return Result("met", reason)
         # An average over part of a call says little of the whole, so the rest of the call could have mended it.
         is_average = self.metric.mark is None

@@ -1,21 +1,22 @@
-"""Each voice metric in one place: how it is measured, how it is worded, and the checks that limit it."""
+"""The voice metrics on taking turns, and the list of all. Each is in one place, with its wording and its checks."""
 
-from collections.abc import Iterator
-from itertools import pairwise
-from typing import Annotated
+from collections.abc import Iterable
 
 from pydantic import Field
 
-from gym.checks.voice.base import MarkKind, Measured, VoiceLimit, VoiceMetric
+from gym.checks.base import Check
+from gym.checks.scope import Result, Scope
+from gym.checks.voice.base import MarkKind, Measured, Share, Times, VoiceLimit, VoiceMetric
+from gym.checks.voice.quality import QUALITY_CHECKS, MaxWrongSpeech
+from gym.checks.voice.silences import silences
 from gym.checks.voice.timeline import CLEAR_DELAY, COLLISION, PAUSE, Interval, TurnTaking
+from gym.checks.voice.turn_cues import is_backchannel
 from gym.common.fields import Count, Seconds
-from gym.transcript import Mark
+from gym.transcript import Mark, Transcript
 
 REACTION = 1.5
 """A stop this soon after a backchannel may be its effect."""
 NOTABLE_SILENCE = 3
-
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 def _stop_time(call: TurnTaking) -> Measured | None:
@@ -57,7 +58,9 @@ def _stopped_for(sound: Interval, burst: Interval, call: TurnTaking) -> bool:
     other_causes = [line.start for line in call.timeline.lines if line.start > sound.start]
     if burst.end >= min([*other_causes, call.timeline.duration - PAUSE]):
         return False
-    return burst.abrupt or call.cleared(sound.start, max(sound.start + PAUSE, burst.end + CLEAR_DELAY))
+    if call.cleared(sound.start, max(sound.start + PAUSE, burst.end + CLEAR_DELAY)):
+        return True
+    return burst.abrupt and not call.may_be_from_load(Interval(burst.end, burst.end + PAUSE))
 
 
 class MaxFalseStops(VoiceLimit):
@@ -70,7 +73,7 @@ class MaxFalseStops(VoiceLimit):
         mark=MarkKind("false_stop", "False stop"),
     )
 
-    max_false_stops: Annotated[int, Field(ge=0)] = Field(description="Voice: stops for a backchannel.")
+    max_false_stops: Times = Field(description="Voice: stops for a backchannel.")
 
 
 def _talk_over(call: TurnTaking) -> Measured:
@@ -95,32 +98,39 @@ class MaxTalkOver(VoiceLimit):
     max_talk_over: Seconds = Field(description="Voice: seconds that it talks over the caller, in all.")
 
 
+def _cut_ins(call: TurnTaking) -> Measured:
+    """How often the agent began to speak before a line was over, also in one of its pauses. "Mm-hm" is no cut-in."""
+    certain = []
+    unsure = 0
+    for line in call.spoken_lines():
+        for burst in call.bursts:
+            if not line.start + COLLISION < burst.start < line.end or is_backchannel(call.words_in(burst)):
+                continue
+            # A stall leaves a pause in the caller's speech that no script asked for.
+            if any(stall.overlaps(Interval(line.start, burst.start)) for stall in call.timeline.stalls):
+                unsure += 1
+            else:
+                certain.append(burst)
+    return Measured(len(certain), certain, unsure)
+
+
+class MaxCutIns(VoiceLimit):
+    metric = VoiceMetric(
+        name="cut_ins",
+        measure=_cut_ins,
+        unit="number",
+        reason="Times that the agent spoke before the caller had finished: {:g}.",
+        mark=MarkKind("cut_in", "Cut-in"),
+    )
+
+    max_cut_ins: Times = Field(description="Voice: times that it starts to speak before the caller has finished.")
+
+
 def _dead_air(call: TurnTaking) -> Measured:
-    silences = list(_silences(call))
-    longest = max((span.length for span in silences), default=0)
-    return Measured(longest, [span for span in silences if span.length >= NOTABLE_SILENCE])
-
-
-def _silences(call: TurnTaking) -> Iterator[Interval]:
-    """The agent's silences: before each answer, inside it, and in place of one that never came."""
-    lines = call.timeline.lines
-    greeting_ends = lines[0].start if lines else call.timeline.duration
-    yield from _gaps(_bursts_between(0, greeting_ends, call))
-    for index, line in enumerate(lines):
-        if line.kind != "wait":
-            answer_ends = call.next_line_starts(index)
-            answer = _bursts_between(line.end, answer_ends, call)
-            first_sound = answer[0].start if answer else answer_ends
-            yield Interval(line.end, max(line.end, first_sound))
-            yield from _gaps(answer)
-
-
-def _bursts_between(start: float, end: float, call: TurnTaking) -> list[Interval]:
-    return [burst for burst in call.bursts if burst.end > start and burst.start < end]
-
-
-def _gaps(bursts: list[Interval]) -> list[Interval]:
-    return [Interval(first.end, second.start) for first, second in pairwise(bursts)]
+    found = list(silences(call))
+    longest = max((span.length for span, certain in found if certain), default=0)
+    perhaps = max((span.length for span, _ in found), default=0)
+    return Measured(longest, [span for span, _ in found if span.length >= NOTABLE_SILENCE], perhaps - longest)
 
 
 class MaxDeadAir(VoiceLimit):
@@ -129,10 +139,26 @@ class MaxDeadAir(VoiceLimit):
         measure=_dead_air,
         unit="seconds",
         reason="The agent's longest silence was {:.2f} s.",
+        why_unsure="The agent paused for longer, but may have been waiting for the caller. "
+        "Give that step an `expect`, so that the gym knows a whole answer.",
         mark=MarkKind("dead_air", "Dead air"),
     )
 
     max_dead_air: Seconds = Field(description="Voice: the longest silence that is the agent's to end.")
+
+    def test(self, scope: Scope) -> Result:
+        result = super().test(scope)
+        if result.outcome == "met" and scope.cut:
+            return Result("unknown", "The gym did not hear one of the agent's answers to its end.")
+        return result
+
+
+def _hold_metric(kind: str, label: str) -> VoiceMetric:
+    def measure(call: TurnTaking) -> Measured | None:
+        spans = [hold.span for hold in call.timeline.holds if hold.kind == kind]
+        return Measured(sum(span.length for span in spans), spans) if spans else None
+
+    return VoiceMetric(name=kind, measure=measure, unit="seconds", reason="", mark=MarkKind(kind, label))
 
 
 def _talk_ratio(call: TurnTaking) -> Measured:
@@ -188,13 +214,28 @@ VOICE_CHECKS: tuple[type[VoiceLimit], ...] = (
     MaxStopTime,
     MaxFalseStops,
     MaxTalkOver,
+    MaxCutIns,
     MaxDeadAir,
     MinTalkRatio,
     MaxTalkRatio,
     MinWordsPerMinute,
     MaxWordsPerMinute,
+    *QUALITY_CHECKS,
 )
-METRICS = tuple(dict.fromkeys(kind.metric for kind in VOICE_CHECKS))
+METRICS = (
+    *dict.fromkeys(kind.metric for kind in VOICE_CHECKS),
+    _hold_metric("music", "Hold music"),
+    _hold_metric("ringing", "Ringing"),
+)
+
+
+def unasked_checks(asked: Iterable[Check], transcript: Transcript) -> list[Check]:
+    """The check that no suite has to ask for, in a call that may have broken it: speech must say its text."""
+    metric = MaxWrongSpeech.metric
+    at_stake = transcript.metrics.get(metric.name) or transcript.metrics.get(metric.unsure_name)
+    if not at_stake or any(isinstance(check, MaxWrongSpeech) for check in asked):
+        return []
+    return [MaxWrongSpeech(max_wrong_speech=0)]
 
 
 def measure(call: TurnTaking) -> tuple[dict[str, float], list[Mark]]:
@@ -207,6 +248,8 @@ def measure(call: TurnTaking) -> tuple[dict[str, float], list[Mark]]:
         if (measured := metric.measure(call)) is None:
             continue
         values[metric.name] = measured.value
+        if measured.unsure:
+            values[metric.unsure_name] = measured.unsure
         if metric.mark:
             kind = metric.mark.name
             marks += [Mark(kind=kind, start=round(span.start, 3), end=round(span.end, 3)) for span in measured.spans]

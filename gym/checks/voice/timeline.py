@@ -13,7 +13,11 @@ COLLISION = 0.3
 CLEAR_DELAY = 0.3
 """How far apart the end of a sound and the message that cleared it may be."""
 
+LONGEST_REST = {"music": 2, "ringing": 4.5}
+"""Seconds of quiet that do not end a hold. Most countries' rings are 4 s apart."""
+
 LineKind = Literal["speech", "barge_in", "keys", "wait"]
+HoldKind = Literal["music", "ringing"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,9 @@ class Interval:
     @property
     def length(self) -> float:
         return self.end - self.start
+
+    def overlaps(self, other: "Interval") -> bool:
+        return self.start < other.end and other.start < self.end
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,34 @@ class Clear:
     dropped_sound: bool
 
 
+@dataclass(frozen=True)
+class Hold:
+    """Music or ringing, which is neither speech nor silence."""
+
+    kind: HoldKind
+    span: Interval
+
+
+@dataclass(frozen=True)
+class Words:
+    """What the sound of an utterance said."""
+
+    text: str
+    confidence: float | None = None
+
+
+@dataclass
+class Quality:
+    """What the agent's samples showed."""
+
+    loudness: dict[Interval, float] = field(default_factory=dict)
+    """Of each utterance, in dBFS."""
+    clipping: dict[Interval, float] = field(default_factory=dict)
+    """The share of each utterance's samples that is at its ceiling."""
+    dropouts: list[Interval] = field(default_factory=list)
+    noise_bursts: list[Interval] = field(default_factory=list)
+
+
 @dataclass
 class Timeline:
     lines: list[CallerLine] = field(default_factory=list)
@@ -60,6 +95,23 @@ class Timeline:
     """The agent's."""
     clears: Sequence[Clear] = ()
     duration: float = 0
+    agent_hung_up: bool = False
+    settle: float = 2
+    """Seconds of quiet after which the caller would normally speak."""
+    words: dict[Interval, Words] = field(default_factory=dict)
+    """Of each utterance."""
+    recognised: bool = True
+    """Whether `words` come from the sound, and not from the agent's text."""
+    holds: Sequence[Hold] = ()
+    quality: Quality = field(default_factory=Quality)
+    wrong_speech: dict[Interval, bool] | None = None
+    """The answers that did not say their text, and whether that is certain. None where there was no text."""
+    late: Sequence[Interval] = ()
+    """Where the agent's sound broke off because its next piece had not come."""
+    stalls: Sequence[Interval] = ()
+    """Where the gym itself fell noticeably behind."""
+    busy: bool = False
+    """Whether this machine was so busy that it may have held up the gym, or an agent that runs on it."""
 
 
 class TurnTaking:
@@ -87,6 +139,13 @@ class TurnTaking:
         """From the caller's cutting in until the agent is quiet. None if there was nothing to cut into."""
         burst = self.talking_at(line.start) if line.kind == "barge_in" else None
         return Interval(line.start, max(line.start, burst.end)) if burst else None
+
+    def words_in(self, span: Interval) -> str:
+        spoken = self.timeline.words.items()
+        return " ".join(words.text for utterance, words in spoken if utterance.overlaps(span)).strip()
+
+    def may_be_from_load(self, silence: Interval) -> bool:
+        return self.timeline.busy and any(gap.overlaps(silence) for gap in self.timeline.late)
 
     def spoken_lines(self) -> list[CallerLine]:
         return [line for line in self.timeline.lines if line.kind in ("speech", "barge_in")]

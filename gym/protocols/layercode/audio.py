@@ -6,7 +6,7 @@ from typing import Any
 from gym.agents.base import Call
 from gym.agents.events import Fault
 from gym.agents.line import AudioLine, LineSettings
-from gym.protocols.chat.shapes import pick
+from gym.protocols.chat.shapes import pick, pick_text
 from gym.protocols.layercode.hosted import HostedSettings, LayercodeHosted
 
 MICROPHONE_RATE = 8000
@@ -62,6 +62,8 @@ class LayercodeAudio(AudioLine[HostedSettings], LayercodeHosted):
         super().read(kind, data)
         if kind == "response.audio":
             self._play(data.get("content"))
+        elif kind == "user.transcript":
+            self.earpiece.agent_heard(pick_text("content", data) or "")
         elif kind == "turn.start" and data.get("role") == "user" and not self._push_to_talk:
             self._cut_off()
 

@@ -1,10 +1,12 @@
 """`livekit` with --voice: the caller is a microphone track in the room."""
 
+from contextlib import suppress
+
 from livekit import rtc
 
 from gym.agents.base import Call
 from gym.agents.line import AudioLine, LineSettings
-from gym.protocols.livekit.room_connection import RoomConnection
+from gym.protocols.livekit.room_connection import CALLER, RoomConnection
 from gym.protocols.livekit.settings import RoomSettings
 
 RATE = 24_000
@@ -42,6 +44,16 @@ class LiveKitLine(RoomConnection[RoomLineSettings], AudioLine[RoomLineSettings])
             await super().close()
         finally:
             await self._microphone.aclose()
+
+    def _on_stream(self, reader: rtc.TextStreamReader, identity: str) -> None:
+        if identity == CALLER and (reader.info.attributes or {}).get("lk.transcription_final") == "true":
+            self.spawn(self._read_what_was_heard(reader))
+        else:
+            super()._on_stream(reader, identity)
+
+    async def _read_what_was_heard(self, reader: rtc.TextStreamReader) -> None:
+        with suppress(rtc.StreamError):
+            self.earpiece.agent_heard(await reader.read_all())
 
     def _on_track(self, track: rtc.Track, publication: rtc.RemoteTrackPublication, _: rtc.RemoteParticipant) -> None:
         # LiveKit's background sound is a second track, which would read as speech that never ends.

@@ -1,10 +1,11 @@
 """A Pipecat bot by voice: audio frames on its protobuf websocket, with its words and tools from RTVI."""
 
 from contextlib import suppress
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 from gym.agents.events import Fault
 from gym.agents.line import AudioLine, LineSettings, SampleRate
+from gym.protocols.chat.shapes import pick, pick_text
 from gym.protocols.pipecat import frames
 from gym.protocols.pipecat.text import Pipecat, PipecatSettings
 
@@ -44,3 +45,8 @@ class PipecatAudio(AudioLine[PipecatSettings], Pipecat):
                 self.earpiece.clear()
             case _:
                 super().receive(frame)
+
+    def _read_message(self, kind: Any, data: Any) -> None:
+        if kind == "user-transcription" and pick("final", data):
+            self.earpiece.agent_heard(pick_text("text", data) or "")
+        super()._read_message(kind, data)

@@ -13,7 +13,7 @@ from gym.agents.transport.addresses import with_default_path
 from gym.agents.transport.bodies import json_object, read_text
 from gym.agents.transport.sending import bearer, variables_header
 from gym.common import redaction
-from gym.common.fields import Name, YesNo
+from gym.common.fields import Name
 from gym.common.text import as_json
 from gym.protocols.chat.shapes import pick, pick_text
 from gym.protocols.pipecat import frames, rtvi
@@ -26,7 +26,6 @@ _NEEDS = "The bot needs a `websocket` transport with ProtobufFrameSerializer (/w
 class PipecatSettings(AgentSettings):
     secret: Name | None = None
     framing: Literal["protobuf", "json"] | None = None
-    reports_tools: YesNo = False
 
 
 async def dial_bot(connection: SocketConnection[SettingsType], secret: str | None) -> None:

@@ -133,7 +133,7 @@ class PhoneCall:
 
 async def routes(environment: Environment, cleanup: AsyncExitStack) -> list[web.RouteDef]:
     models = LineSettings.model_validate(LineSettings.with_environment({"url": "demo"}, environment))
-    with environment.exported():
+    with environment.for_library("HF", "OPENAI"):
         speech = await Speech.open(models.tts, models.stt, RATE, cleanup)
     for text in (GREETING, FILLER, MENU):
         await speech.clip(text, _VOICE, keep=True)

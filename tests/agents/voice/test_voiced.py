@@ -58,7 +58,7 @@ class Calls:
         return [turn.text.lower() for turn in self[name].turns if turn.role == "agent"]
 
     def marks(self, name):
-        return {mark.kind for mark in self[name].marks} - {"dead_air"}
+        return {mark.kind for mark in self[name].marks} - {"dead_air", "dropout", "unclear"}
 
     def wav(self, name):
         return self.run.folder / self.verdicts[name].path / "audio.wav"
@@ -123,7 +123,7 @@ def test_turn_taking_is_measured_from_the_sound(project, servers, forgiving_of_s
     assert (calls.marks("skittish"), calls.marks("steady"), calls.marks("rude")) == (
         {"false_stop"},
         set(),
-        {"talk_over"},
+        {"talk_over", "cut_in"},
     )
     assert (calls["skittish"].metrics["false_stops"], calls["steady"].metrics["false_stops"]) == (1, 0)
     assert [calls.verdicts[name].status for name in ("stubborn", "skittish", "rude")] == ["failed"] * 3

@@ -1,11 +1,16 @@
-"""A stock Pipecat voice pipeline: its own Silero, turn-taking and keypad, with OpenAI-compatible speech and model."""
+"""A stock Pipecat voice pipeline: its own Silero, turn-taking and keypad, with OpenAI-compatible speech and model.
 
+The path names the framing, and the services' folder under SERVICES_URL. The query may change how it takes turns.
+"""
+
+import os
 import sys
 
 import uvicorn
 from fastapi import FastAPI, WebSocket
 from loguru import logger
 from pipecat.audio.vad.silero import SileroVADAnalyzer
+from pipecat.audio.vad.vad_analyzer import VADParams
 from pipecat.pipeline.pipeline import Pipeline
 from pipecat.pipeline.worker import PipelineParams, PipelineWorker
 from pipecat.processors.aggregators.dtmf_aggregator import DTMFAggregator
@@ -18,6 +23,7 @@ from pipecat.services.openai.llm import OpenAILLMService
 from pipecat.services.openai.stt import OpenAISTTService
 from pipecat.services.openai.tts import OpenAITTSService
 from pipecat.transports.websocket.fastapi import FastAPIWebsocketParams, FastAPIWebsocketTransport
+from pipecat.turns.user_start import VADUserTurnStartStrategy
 from pipecat.turns.user_stop import SpeechTimeoutUserTurnStopStrategy
 from pipecat.turns.user_turn_strategies import UserTurnStrategies
 from pipecat.workers.runner import WorkerRunner
@@ -27,8 +33,15 @@ from support.timing import MS
 app = FastAPI()
 
 
-@app.websocket("/{framing}")
-async def call(socket: WebSocket, framing: str):
+@app.websocket("/{framing}/{folder}")
+async def call(
+    socket: WebSocket,
+    framing: str,
+    folder: str,
+    start_secs: float | None = None,
+    patience: float = 0.6,
+    interruptions: bool = True,
+):
     await socket.accept()
     serializer, rate = ProtobufFrameSerializer(), 16_000
     if framing == "twilio":
@@ -39,12 +52,16 @@ async def call(socket: WebSocket, framing: str):
     transport = FastAPIWebsocketTransport(
         socket, FastAPIWebsocketParams(serializer=serializer, audio_in_enabled=True, audio_out_enabled=True)
     )
-    turns = UserTurnStrategies(stop=[SpeechTimeoutUserTurnStopStrategy()])
+    turns = UserTurnStrategies(
+        start=[VADUserTurnStartStrategy(enable_interruptions=interruptions)] if start_secs else None,
+        stop=[SpeechTimeoutUserTurnStopStrategy(user_speech_timeout=patience)],
+    )
+    detector = SileroVADAnalyzer(params=VADParams(start_secs=start_secs) if start_secs else None)
     listening = LLMUserAggregatorParams(
-        vad_analyzer=SileroVADAnalyzer(), user_turn_strategies=turns, user_turn_stop_timeout=60_000 * MS
+        vad_analyzer=detector, user_turn_strategies=turns, user_turn_stop_timeout=60_000 * MS
     )
     user, assistant = LLMContextAggregatorPair(LLMContext(), user_params=listening)
-    services = {"api_key": "unused"}
+    services = {"api_key": "unused", "base_url": f"{os.environ['SERVICES_URL']}/{folder}"}
     stt, llm, tts = OpenAISTTService(**services), OpenAILLMService(**services), OpenAITTSService(**services)
     worker = PipelineWorker(
         Pipeline([transport.input(), DTMFAggregator(), stt, user, llm, tts, transport.output(), assistant]),

@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gym.checks.untested import Untested
 from gym.common.errors import GymError
 from gym.common.yaml_tree import Location
+from gym.results import Severity
 from gym.suite import library
 from gym.suite.foreign.reading import Reading
 from gym.suite.schema import Pack
@@ -17,17 +19,17 @@ _NOT_MEASURED = {
     "mock_tool_call_accuracy": "the expected calls are in Cekura's dashboard",
     "dropoff_node": "its list of nodes is in Cekura's dashboard",
     "topic_of_call": "its list of topics is in Cekura's dashboard",
-    "transcription_accuracy": "the gym does not see what the agent's speech recognition heard",
     "user_interrupting_ai": "the caller interrupts only where its script says so",
     "average_pitch": "pitch is not analysed",
-    "gibberish_detection": _NEEDS_EARS,
     "humanness": _NEEDS_EARS,
     "letterwise_pronunciation": _NEEDS_EARS,
     "pronunciation_check": _NEEDS_EARS,
     "speaking_rate": _NEEDS_EARS,
     "voice_change_detection": _NEEDS_EARS,
-    "voice_tone_clarity": _NEEDS_EARS,
 }
+_DESCRIPTIVE = ("dropoff_node", "topic_of_call", "user_interrupting_ai", "average_pitch")
+_PASS_OR_FAIL = ("letterwise_pronunciation", "speaking_rate", "voice_change_detection")
+"""Of those that are not measured. The rest are scores, which block nothing."""
 
 
 def statements(outcome: str) -> Iterator[str]:
@@ -64,7 +66,11 @@ class Metrics:
         fix = f"write judges/{slug}.yaml beside the suite, with `criteria:` or `checks:`"
         if slug in _NOT_MEASURED and not defined:
             self.reading.notice(at, f"'{slug}' is NOT measured: {_NOT_MEASURED[slug]}. To test it your way, {fix}.")
-            return None
+            if slug in _DESCRIPTIVE:
+                return None
+            severity: Severity = "normal" if slug in _PASS_OR_FAIL else "advisory"
+            untested = Untested(untested=f"{slug}, as {_NOT_MEASURED[slug]}. To test it, {fix}.", severity=severity)
+            return Pack(checks=[untested])
         try:
             return self._packs.setdefault(slug, self.load(slug))
         except GymError as error:

@@ -6,6 +6,7 @@ from typing import Any
 
 from gym.common.validation import validate
 from gym.common.yaml_tree import Document, Location
+from gym.suite.accents import VOICES, voice_for
 from gym.suite.foreign.cekura import placeholders
 from gym.suite.foreign.cekura.actions import ANY_KNOWN_TAG, NOISE_NOTICE, REFUSED, Action, nearest_noise
 from gym.suite.foreign.cekura.outcomes import Metrics, statements
@@ -88,7 +89,7 @@ class _Translation:
             "facts": {key: value for key, value in facts.items() if value.strip()},
             "variables": self.profile.agent_variables,
             "language": None if language == "multi" else language,
-            "voice": self._voice(),
+            "voice": self._voice(language),
             "max_turns": MAX_TURNS,
             "max_duration": written.max_duration,
             "repeat": written.frequency,
@@ -197,8 +198,14 @@ class _Translation:
         ]
         return "\n".join(part.strip() for part in parts if part.strip())
 
-    def _voice(self) -> dict[str, Any]:
+    def _voice(self, language: str | None) -> dict[str, Any]:
         voice: dict[str, Any] = {"speed": self.personality.speed} if self.personality.speed else {}
+        if accent := self.personality.accent:
+            speaker = voice_for(language or "en", accent)
+            if speaker is None:
+                self._notice(f"no local voice has the accent '{accent}', so the default is used.", "personality")
+            elif speaker != VOICES["en"]:  # That is the default, and the agent's `tts` may name a better one.
+                voice["speaker"] = speaker
         if (sound := self.personality.background_noise) != "off":
             self._notice(NOISE_NOTICE, "personality", "background_noise")
             voice["noise"] = nearest_noise(sound)
@@ -213,8 +220,8 @@ class _Translation:
                 'To set its manner, write "personality": {"prompt": "..."}.',
                 "personality",
             )
-        if personality.voice_id or personality.voice_model or personality.provider or personality.accent:
-            self._notice("a vendor's voice or accent is not available here, so the default is used.", "personality")
+        if personality.voice_id or personality.voice_model or personality.provider:
+            self._notice("a vendor's voice is not available here, so the default is used.", "personality")
         if self.profile.id:
             self._notice("a profile id points into Cekura's dashboard, so it gives no variables.", "test_profile")
         for index, tool in enumerate(self.written.tools):

@@ -1,0 +1,93 @@
+"""Recognition with a local Whisper model.
+
+Whisper was made for windows of 30 s, and costs the same however little of one is speech. A window that is cut to the
+utterance costs a fifth, so the model is called below faster-whisper's `transcribe`, which always pads.
+"""
+
+import math
+from collections.abc import Iterator
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gym.audio import models
+from gym.audio.engines import Recognition, Workers, recognisers
+from gym.audio.pcm import WINDOW, Samples, power, resample
+from gym.common.user_code import in_thread
+
+_RATE = 16_000
+_FRAMES_PER_SECOND = 100
+_FULL_WINDOW = 30
+_SHORTEST_WINDOW = 10
+_ROOM = 2
+"""Seconds of the window that stay empty. With less, or in a shorter window, Whisper repeats itself."""
+_SILENCE = 2
+"""How far the features of silence lie below the loudest."""
+_TOKENS_PER_SECOND = 14
+_MOST_TOKENS = 448
+
+
+class Whisper:
+    def __init__(self, model: Any, workers: Workers) -> None:
+        self._model = model
+        self._workers = workers
+
+    @classmethod
+    async def open(cls, name: str, cleanup: AsyncExitStack) -> "Whisper":
+        folder = await in_thread(models.whisper_folder, name)
+        workers = Workers(recognisers(), cleanup)
+        model = await workers.run(f"load {folder}", cls._open, folder)
+        return cls(model, workers)
+
+    async def recognise(
+        self, samples: Samples, rate: int, language: str | None, closely: bool = False, hint: str | None = None
+    ) -> Recognition:
+        return await self._workers.run("recognise speech", self._recognise, samples, rate, language, closely, hint)
+
+    @staticmethod
+    def _open(folder: Path) -> Any:
+        from faster_whisper import WhisperModel
+
+        return WhisperModel(str(folder), "cpu", compute_type="int8", cpu_threads=1, num_workers=recognisers())
+
+    def _recognise(
+        self, samples: Samples, rate: int, language: str | None, closely: bool, hint: str | None
+    ) -> Recognition:
+        parts = [self._decode(piece, language, closely, hint) for piece in _pieces(resample(samples, rate, _RATE))]
+        return Recognition(" ".join(text for text, _ in parts).strip(), min(confidence for _, confidence in parts))
+
+    def _decode(self, samples: Samples, language: str | None, closely: bool, hint: str | None) -> tuple[str, float]:
+        from faster_whisper.tokenizer import Tokenizer
+
+        model = self._model
+        seconds = len(samples) / _RATE
+        window = _FULL_WINDOW if closely else max(_SHORTEST_WINDOW, math.ceil(seconds) + _ROOM)
+        features = model.feature_extractor(samples)
+        # Padded with zeros, as faster-whisper pads, a short window makes Whisper stop in mid-sentence.
+        room = window * _FRAMES_PER_SECOND - features.shape[1]
+        encoded = model.encode(np.pad(features, ((0, 0), (0, room)), constant_values=features.max() - _SILENCE))
+        multilingual = model.model.is_multilingual
+        if multilingual and language not in model.supported_languages:
+            token, _ = model.model.detect_language(encoded)[0][0]
+            language = token.strip("<|>")
+        tokenizer = Tokenizer(model.hf_tokenizer, multilingual, "transcribe", language)
+        prompt = model.get_prompt(tokenizer, [], without_timestamps=True, hotwords=hint)
+        # Whisper can repeat itself without end. CTranslate2 gives the new tokens half of `max_length`.
+        most = 8 + round(_TOKENS_PER_SECOND * seconds)
+        limit = min(_MOST_TOKENS, max(2 * most, len(prompt) + most))
+        [result] = model.model.generate(encoded, [prompt], beam_size=1, max_length=limit, return_scores=True)
+        return tokenizer.decode(result.sequences_ids[0]).strip(), math.exp(result.scores[0])
+
+
+def _pieces(samples: Samples) -> Iterator[Samples]:
+    """The sound in pieces that fit a window, each cut at the quietest tenth of a second in its last third."""
+    longest = (_FULL_WINDOW - _ROOM) * _RATE
+    while len(samples) > longest:
+        earliest = 2 * longest // 3
+        levels = np.convolve(power(samples[earliest:longest], _RATE), np.ones(round(0.1 / WINDOW)), "valid")
+        cut = earliest + round((int(levels.argmin()) * WINDOW + 0.05) * _RATE)
+        yield samples[:cut]
+        samples = samples[cut:]
+    yield samples

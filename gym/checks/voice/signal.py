@@ -1,0 +1,123 @@
+"""What the agent's samples show: how good the sound is, and what is music or ringing.
+
+It needs numpy and no model, so that a recorder inside a live agent can use it. Only code that has sound imports it.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from gym.checks.voice.timeline import HoldKind, Interval, Quality
+
+Samples = NDArray[np.float32]
+"""Mono, between -1 and 1."""
+
+USUAL_LOUDNESS = -23
+"""In dBFS, of speech on a phone."""
+SHORTEST_MEASURED = 0.5
+"""Seconds below which an utterance says little of loudness or clipping."""
+
+_BAND = (200, 3400)
+"""The hertz that every line carries."""
+_RINGING_BAND = (380, 500)
+"""Ringback tones are 440 with 480 Hz in America, 400 with 450 in Britain, and 425 in most of Europe."""
+_STEP = 0.005
+_SHORTEST_DROPOUT = 0.015
+_SHORTEST_BURST = 0.2
+
+
+def decibels(power: float) -> float:
+    return float(10 * np.log10(max(power, 1e-12)))
+
+
+def levels(samples: Samples, rate: int, seconds: float) -> Samples:
+    """The mean power of each stretch of this length."""
+    powers: Samples = np.square(_frames(samples, round(seconds * rate))).mean(axis=1)
+    return powers
+
+
+def loudness(samples: Samples, rate: int) -> float:
+    """In dBFS, leaving out the pauses."""
+    powers = levels(samples, rate, 0.02)
+    active = powers[powers > powers.max(initial=0) / 1000]
+    return decibels(active.mean() if active.size else 0)
+
+
+def runs(flags: NDArray[np.bool_]) -> list[tuple[int, int]]:
+    """The start and the end of each stretch of True."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return [(start, end) for start, end in edges.reshape(-1, 2).tolist()]
+
+
+def inspect(samples: Samples, rate: int, utterances: Sequence[Interval]) -> Quality:
+    """Measure the agent's side of a whole call."""
+    quality = Quality()
+    for span in utterances:
+        speech = samples[round(span.start * rate) : round(span.end * rate)]
+        level = loudness(speech, rate)
+        quality.dropouts += _dropouts(speech, rate, level, span.start)
+        if len(speech) >= SHORTEST_MEASURED * rate:
+            quality.loudness[span] = level
+            quality.clipping[span] = _clipped_share(speech)
+    speech_level = min(quality.loudness.values(), default=USUAL_LOUDNESS)
+    quality.noise_bursts += _noise_bursts(samples, rate, speech_level)
+    return quality
+
+
+def hold_sound(samples: Samples, rate: int) -> HoldKind | None:
+    """What half a second without speech is. Both kinds hold steady pitches, which noise does not."""
+    size = round(0.128 * rate)
+    spectra, hertz = _spectra(sliding_window_view(samples, size)[:: size // 2], rate)
+    spectrum = spectra.mean(axis=0)
+    around = np.median(sliding_window_view(np.pad(spectrum, 12, "reflect"), 25), axis=1)
+    total = spectrum.sum()
+    if spectrum[spectrum > 5 * around].sum() <= 0.3 * total:
+        return None
+    low, high = _RINGING_BAND
+    return "ringing" if spectrum[(hertz >= low) & (hertz <= high)].sum() > 0.97 * total else "music"
+
+
+def _clipped_share(speech: Samples) -> float:
+    """The share of samples at the utterance's own ceiling, as clipped sound may have been turned down since."""
+    sizes = abs(speech)
+    return float((sizes > 0.85 * sizes.max()).mean())
+
+
+def _dropouts(speech: Samples, rate: int, level: float, origin: float) -> Iterator[Interval]:
+    """Holes with full sound on both sides. A speaker's own pauses fade in or out."""
+    powers = levels(speech, rate, _STEP) / 10 ** (level / 10)
+    step = round(_STEP * rate) / rate
+    for start, end in runs(powers < 10**-4.5):
+        sides = (powers[max(0, start - 2) : start], powers[end : end + 2])
+        if (end - start) * _STEP >= _SHORTEST_DROPOUT and all(side.max(initial=0) > 10**-2 for side in sides):
+            yield Interval(origin + start * step, origin + end * step)
+
+
+def _noise_bursts(samples: Samples, rate: int, speech_level: float) -> Iterator[Interval]:
+    """Hiss that is about as loud as the speech, lasts longer than any "s", and is not the line's steady noise."""
+    size = round(0.032 * rate)
+    frames = _frames(samples, size)
+    powers = np.square(frames).mean(axis=1)
+    if not powers.size:
+        return
+    hiss = powers > max(10 ** ((speech_level - 6) / 10), 10 * np.percentile(powers, 10))
+    spectra, _ = _spectra(frames[hiss], rate)
+    flatness = np.exp(np.log(spectra + 1e-20).mean(axis=1)) / (spectra.mean(axis=1) + 1e-20)
+    hiss[hiss] = flatness > 0.2
+    for start, end in runs(hiss):
+        if (end - start) * size >= _SHORTEST_BURST * rate:
+            yield Interval(start * size / rate, end * size / rate)
+
+
+def _frames(samples: Samples, size: int) -> Samples:
+    return samples[: len(samples) // size * size].reshape(-1, size)
+
+
+def _spectra(frames: Samples, rate: int) -> tuple[Samples, Samples]:
+    """Each frame's power at each frequency of the band, and those frequencies."""
+    size = frames.shape[1]
+    hertz = np.fft.rfftfreq(size, 1 / rate).astype(np.float32)
+    carried = (hertz >= _BAND[0]) & (hertz <= _BAND[1])
+    return np.square(abs(np.fft.rfft(frames * np.hanning(size).astype(np.float32))[:, carried])), hertz[carried]
