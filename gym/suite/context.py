@@ -14,7 +14,7 @@ from gym.common.yaml_tree import read_text
 
 MAX_BYTES = 1_000_000
 
-_FILE_NAME = re.compile(r"(?i)\S+\.(md|mdx|txt|rst|json|ya?ml|csv|html?|pdf|docx?)")
+_FILE_NAME = re.compile(r"(?i)(?:file:\s*)?(\S+\.(?:md|mdx|txt|rst|json|ya?ml|csv|html?|pdf|docx?))")
 
 
 class Context(Section):
@@ -41,8 +41,8 @@ class Context(Section):
             return self  # A stored scenario has no folder, and keeps the text that it ran with.
         if bool(self.text) == bool(self.file):
             raise ValueError("needs either the text itself, or 'file' with a path.")
-        if _FILE_NAME.fullmatch(self.text):
-            raise ValueError(f"is only a file's name. For what the file holds, write {{file: {self.text}}}.")
+        if name := _FILE_NAME.fullmatch(self.text):
+            raise ValueError(f"is only a file's name. For what the file holds, write {{file: {name[1]}}}.")
         return self
 
 

@@ -106,6 +106,7 @@ def test_a_judge_that_cannot_see_tools_names_the_setting(project, model):
     ("context", "message"),
     [
         ("policy.md", r"only a file's name.*\{file: policy.md\}"),
+        ("file:\u00a0policy.md", r"write \{file: policy.md\}"),
         ({"file": "gone.md"}, "Cannot read gone.md"),
         ({"file": "empty.md"}, "empty.md is empty"),
         ({"file": "policy.pdf"}, "not UTF-8 text"),
