@@ -21,6 +21,12 @@ class _Latency(NamedTuple):
     turn: NumberedTurn
 
 
+def _between(at_least: float, at_most: float) -> str:
+    """A latency is never printed lower than it can have been."""
+    low, high = f"{at_least:.2f}", f"{at_most:.2f}"
+    return f"{high} s" if low == high else f"{low} to {high} s"
+
+
 def _latencies(scope: Scope, limit: float) -> list[_Latency]:
     answered = [
         _Latency(turn.latency, turn.latency + (turn.lag or 0), (number, turn))
@@ -44,10 +50,11 @@ class MaxLatency(Limit):
         slowest = max(latencies, key=lambda latency: latency.at_least)
         if slowest.at_least > self.max_latency:
             more_than = "more than " if slowest.turn[1].waited else ""
-            return Result("unmet", f"The agent took {more_than}{slowest.at_least:.2f} s to answer.", [slowest.turn])
-        if any(latency.at_most > self.max_latency for latency in latencies):
+            took = _between(slowest.at_least, slowest.at_most)
+            return Result("unmet", f"The agent took {more_than}{took} to answer.", [slowest.turn])
+        if (at_most := max(latency.at_most for latency in latencies)) > self.max_latency:
             return TOO_BUSY
-        return Result("met", f"The slowest answer took {slowest.at_least:.2f} s.")
+        return Result("met", f"The slowest answer took {_between(slowest.at_least, at_most)}.")
 
 
 class _PercentileLimit(Limit):
@@ -60,7 +67,7 @@ class _PercentileLimit(Limit):
             return _NOTHING_TO_TIME
         at_least = percentile([latency.at_least for latency in latencies], self.percent / 100)
         at_most = percentile([latency.at_most for latency in latencies], self.percent / 100)
-        reason = f"The p{self.percent} of {plural(len(latencies), 'answer')} was {at_least:.2f} s."
+        reason = f"The p{self.percent} of {plural(len(latencies), 'answer')} was {_between(at_least, at_most)}."
         if at_least > self.value:
             return Result("unmet", reason, [latency.turn for latency in latencies if latency.at_least > self.value])
         return TOO_BUSY if at_most > self.value else Result("met", reason)

@@ -10,6 +10,7 @@ from pydantic import Field
 from gym.checks.base import Check, Limit
 from gym.checks.scope import NumberedTurn, Result, Scope
 from gym.checks.spoken import says
+from gym.checks.voice.recognised import weigh_pattern, weigh_text
 from gym.common.fields import Count, Pattern, Text
 from gym.common.matching import matches
 from gym.common.text import fold, plural
@@ -56,6 +57,9 @@ class TextSearch(_Search):
     def found_in(self, text: str) -> bool:
         return says(text, self.value)
 
+    def test(self, scope: Scope) -> Result:
+        return weigh_text(super().test(scope), self.stance, self.value, scope)
+
     def as_strict_as(self, old: Self) -> bool:
         return fold(self.value) == fold(old.value)
 
@@ -77,6 +81,9 @@ class NotContains(TextSearch):
 class _PatternSearch(_Search):
     def found_in(self, text: str) -> bool:
         return matches(text, self.value)
+
+    def test(self, scope: Scope) -> Result:
+        return weigh_pattern(super().test(scope), self.stance, self.value, scope)
 
     def mistake(self) -> str | None:
         if not _ASSERTION.search(self.value) and re.fullmatch(self.value, ""):

@@ -4,12 +4,11 @@ import math
 import re
 from dataclasses import dataclass, field
 
+from gym.agents.events import MoreToCome
 from gym.common.holding import asks_to_hold
 from gym.transcript import Turn
 
 HOLD_SECONDS = 10
-WORDS_WAIT = 8
-"""Seconds after a spoken answer at which a caller that does not need its words goes on without them."""
 OVERLAP_SECONDS = 5
 """How long a real answer may still follow words that were spoken over the caller."""
 SPOKEN_CHARACTERS_PER_SECOND = 15
@@ -49,21 +48,20 @@ class Answer:
     speaking: bool = False
     unread: int = 0
     """Utterances that have begun, and whose words are not known yet."""
-    guessed_over: Pace | None = None
-    """Set when it was taken to be over, at this pace, before its words were known."""
+    last_words: str = ""
+    """Of its latest utterance."""
+    pause: float = 0
+    """The longest silence between its utterances."""
+    more: MoreToCome | None = None
+    """A sign, since its last speech, that it is not over."""
+    left_unread: bool = False
+    """Whether the caller went on before its words were known."""
+    interrupted: bool = False
     left_at: float | None = None
     """When the caller went on."""
     line: Turn | None = None
     """The caller's turn that it answers. A greeting has none."""
     taken_as_over: bool = False
-
-    @property
-    def left_too_soon(self) -> bool:
-        """Whether its words, now that they are known, show that more was to come."""
-        if self.guessed_over is None or self.left_at is None or self.unread:
-            return False
-        ends = self.ends_at(self.guessed_over)
-        return ends is None or ends > self.left_at
 
     @property
     def begun(self) -> bool:
@@ -77,7 +75,7 @@ class Answer:
             return None
         if self.speaking or (self.unread and pace.needs_words):
             return None
-        quiet = self.last_event + max(pace.settle, WORDS_WAIT if self.unread else 0)
+        quiet = self.last_event + pace.settle
         deadline = self.asked + pace.turn_timeout
         if self.pending_tools:
             # Some agents report calls but never results, so words after the call do count in the end.

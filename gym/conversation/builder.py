@@ -11,6 +11,7 @@ from gym.agents.events import (
     Heard,
     HungUp,
     LineClosed,
+    MoreToCome,
     Noted,
     Said,
     Skipped,
@@ -22,7 +23,7 @@ from gym.agents.events import (
 )
 from gym.common.holding import asks_to_hold
 from gym.common.text import as_json, fold, well_formed
-from gym.conversation.answer import Answer, Pace
+from gym.conversation.answer import Answer
 from gym.conversation.unspoken import SpeechFilter
 from gym.transcript import Ending, ToolCall, Transcript, Turn, Unread
 
@@ -72,8 +73,8 @@ class TranscriptBuilder:
         self._finish_speech()
         self._speech = SpeechFilter()
         self.answer.left_at = now
+        self.answer.left_unread = self.answer.unread > 0
         self._left.append(self.answer)
-        self._review(self.answer)
         self.answer = Answer(asked=now)
         self.last_event = "nothing"
         self._open_turn = None
@@ -84,14 +85,16 @@ class TranscriptBuilder:
         """Give the answer that is due its whole time again, counting from now."""
         self.answer.asked = now
 
-    def take_answer_as_over(self, pace: Pace) -> None:
-        """The caller goes on. If the answer's words are not known yet, that is a guess, to be checked once they are."""
-        answer = self.answer
+    def take_answer_as_over(self) -> None:
         self._finish_speech()
-        answer.taken_as_over = True
-        answer.guessed_over = pace if answer.unread and not answer.speaking else None
+        self.answer.taken_as_over = True
+
+    @property
+    def answers(self) -> list[Answer]:
+        return [*self._left, self.answer]
 
     def mark_interrupted(self) -> None:
+        self.answer.interrupted = True
         if self.turns and self.turns[-1].role == "agent":
             self.turns[-1].interrupted = True
 
@@ -131,6 +134,9 @@ class TranscriptBuilder:
                 self._spoke(event)
             case Heard():
                 self._heard(event)
+            case MoreToCome():
+                self.answer.more = event
+                self.last_event = event.sign
             case CallerFinished():
                 self._caller_finished(now)
             case ToolCalled():
@@ -242,6 +248,9 @@ class TranscriptBuilder:
         self._utterances[event.utterance] = _Utterance(self._open_turn, answer, opens_turn)
         if answer.first_words is None:
             answer.first_words = event.start
+        elif not answer.more and not asks_to_hold(answer.text):
+            answer.pause = max(answer.pause, event.start - (answer.last_event or 0))
+        answer.more = None
         answer.speaking = True
         answer.last_event = event.start
         answer.spoke_after_tool = True
@@ -261,6 +270,8 @@ class TranscriptBuilder:
     def _heard(self, event: Heard) -> None:
         turn, answer, _ = self._utterances.pop(event.utterance)
         answer.unread -= 1
+        answer.last_words = event.text
+        self.transcript.speech_recognised = True  # Until the call is over, when its connection knows better.
         if event.text:
             turn.text = f"{turn.text} {event.text}".lstrip()
             answer.text = f"{answer.text} {event.text}"
@@ -268,13 +279,6 @@ class TranscriptBuilder:
             self._size += len(event.text)
         elif answer is self.answer and not answer.begun:
             self.last_event = "a sound with no words in it"
-        self._review(answer)
-
-    def _review(self, answer: Answer) -> None:
-        """End the conversation if the caller left this answer too soon. That outranks any earlier ending."""
-        if answer.left_too_soon:
-            detail = "Speech recognition fell behind, and the caller went on too soon. Lower --concurrency."
-            self.over, self.transcript.ended = True, Ending(kind="gym_error", detail=detail)
 
     def _tool_called(self, event: ToolCalled, now: float) -> None:
         self._note_silence(now)

@@ -21,7 +21,7 @@ def quiet_needed(settle: float, marked: bool, slowest: float) -> float:
 
 def misses_something(checks: Iterable[Check], scope: Scope | None) -> bool:
     """Whether one of the checks is unmet for want of something that may yet come."""
-    return scope is not None and any(is_missing(check, _so_far(check, scope)) for check in checks)
+    return scope is not None and any(is_missing(check, so_far(check, scope)) for check in checks)
 
 
 def could_change(checks: Iterable[Check], scope: Scope | None) -> bool:
@@ -29,11 +29,11 @@ def could_change(checks: Iterable[Check], scope: Scope | None) -> bool:
     if scope is None:
         return False
     return any(
-        check.needs not in ("timing", "sound") and not is_sighting(check, _so_far(check, scope)) for check in checks
+        check.needs not in ("timing", "sound") and not is_sighting(check, so_far(check, scope)) for check in checks
     )
 
 
-def _so_far(check: Check, scope: Scope) -> Result:
+def so_far(check: Check, scope: Scope) -> Result:
     try:
         return check.test(scope)
     except Exception:

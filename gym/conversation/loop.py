@@ -23,6 +23,7 @@ from gym.common.user_code import describe
 from gym.conversation.answer import Pace, spoken_within
 from gym.conversation.builder import TranscriptBuilder
 from gym.conversation.listening import could_change, misses_something, quiet_needed
+from gym.conversation.spoken_turns import SpokenTurns
 from gym.conversation.stalls import StallWatch
 from gym.llm.base import ModelError
 from gym.suite.schema import Scenario, Step
@@ -65,6 +66,7 @@ class Conversation:
         self._by_voice = agent.by_voice
         self._turn_timeout = agent.settings.turn_timeout
         self._builder = TranscriptBuilder(self.transcript)
+        self._spoken = SpokenTurns(scenario, self.transcript, agent.settings.settle)
         self._began = monotonic()
         self._event_came = asyncio.Event()
         self._turns_announced = 0
@@ -109,6 +111,7 @@ class Conversation:
         await self._mocks.open()
         await self._connect()
         await self._hear_greeting()
+        await self._listen_on_by_voice()
         while not self._builder.over:
             self._announce_turns()
             move = await self._caller.next_move(self.transcript.turns)
@@ -122,7 +125,9 @@ class Conversation:
     async def _end_as(self, kind: Leave) -> None:
         """The caller leaves, but first lets the agent do what could still change a finding."""
         scenario = self._scenario
+        self._spoken.leaving = True
         await self._listen_for([check for check in scenario.checks if check.needs == "ending"], None)
+        await self._listen_on_by_voice()
         if not self._answer_is_marked():
             await self._listen_on(lambda: bool(scenario.criteria) or could_change(scenario.checks, self._scope(None)))
         self._builder.end(Ending(kind=kind))
@@ -169,7 +174,10 @@ class Conversation:
                 await self._interrupt(step.interrupt)
             await self._send(step, move.source)
             await self._hear_answer()
-        await self._listen_for(step.expect, move.source)
+        # By voice, a check on words would wait for their recognition here.
+        awaited = [check for check in step.expect if check.needs == "ending" or not self._by_voice]
+        await self._listen_for(awaited, move.source)
+        await self._listen_on_by_voice()
         await self._listen_on(lambda: could_change(step.expect, self._scope(move.source)))
 
     async def _interrupt(self, seconds_in: float) -> None:
@@ -222,7 +230,7 @@ class Conversation:
             now = self._now()
             leave_at = self._leave_answer_at(pace, cut_in_after)
             if leave_at is not None and leave_at <= now:
-                self._builder.take_answer_as_over(pace)
+                self._builder.take_answer_as_over()
                 if pace.settle and not answer.marked and cut_in_after is None and not self._by_voice:
                     self.idle["settle"] += round(pace.settle * 1000)
                 break
@@ -237,7 +245,7 @@ class Conversation:
         return Pace(
             turn_timeout=self._turn_timeout,
             settle=None if self._connection.marks_turns else self._connection.settings.settle,
-            needs_words=self._scenario.caller_needs_model or bool(self._scenario.conditions),
+            needs_words=self._by_voice and self._spoken.needs_words(),
         )
 
     def _leave_answer_at(self, pace: Pace, cut_in_after: float | None) -> float | None:
@@ -306,6 +314,19 @@ class Conversation:
         if fault := self._connection.why_broken():
             raise fault
 
+    async def _listen_on_by_voice(self) -> None:
+        """While more of a spoken answer may be coming, wait for it and hear it out."""
+        builder, answer = self._builder, self._builder.answer
+        if not self._by_voice or self._caller.interrupts_after() is not None:
+            return
+        limit = self._now() + self._turn_timeout
+        while not builder.over and (left := min(self._spoken.listen_until(answer), limit) - self._now()) > 0:
+            last_event = answer.last_event
+            await self._wait_for_event(left)
+            if answer.last_event != last_event:
+                builder.restart_wait(self._now())
+                await self._hear_answer()
+
     def _answer_is_marked(self) -> bool:
         return self._connection.marks_turns or self._builder.answer.marked
 
@@ -352,6 +373,10 @@ class Conversation:
         self._mocks.close()
         self.transcript.tools_visible = self._connection.sees_all_tools(self._mocks.served.agent_reports_tools)
         self.files = self._connection.finish(self.transcript)
+        if self._by_voice:
+            for answer in filter(self._spoken.left_too_soon, self._builder.answers):
+                self._builder.cut(answer)
+            self.transcript.ended = self._spoken.ending(self._builder.answers)
         self._mocks.served.detach()
         self._builder.tidy()
         self._announce_turns()

@@ -29,16 +29,13 @@ class Advice:
     def note_waits(self, milliseconds: Counter[str]) -> None:
         self._idle.update(milliseconds)
 
-    def note_tools(self, transcript: Transcript) -> None:
-        self.note_unread(transcript)
-
     def note_unread(self, transcript: Transcript) -> None:
         for unread in transcript.unread:
             if unread.advice and unread.kind == "words" and len(self._unread) < MOST_UNREAD:
                 shown = f'The agent also sent "{excerpt(unread.text, 80)}", which is not graded.'
                 self._unread.setdefault(unread.advice, f"{shown} {unread.advice}")
 
-    def notices(self, run: Run, scenarios: object = None) -> list[str]:
+    def notices(self, run: Run) -> list[str]:
         return [*self._about_waits(run), *_about_crashes(run), *self._unread.values()]
 
     def _about_waits(self, run: Run) -> Iterator[str]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from gym.checks.base import Check, OutsideCheck, Surroundings
 from gym.checks.evidence import could_still_have_come, is_sighting, weigh
 from gym.checks.scope import Result, Scope
+from gym.checks.voice.metrics import unasked_checks
 from gym.common.redaction import HIDDEN, scrub
 from gym.common.text import excerpt
 from gym.common.user_code import describe
@@ -55,6 +56,7 @@ class Grader:
         self.blinded = False
         """Whether a hidden secret has left a check unknown."""
         self._checks = [self._enter(check, source) for source, check in scenario.all_checks()]
+        self._checks += [self._enter(check, None) for check in unasked_checks(scenario.checks, transcript)]
         self._criteria = [unjudged(criterion, "Not judged.") for criterion in scenario.criteria]
         self._caller_slip: Finding | None = None
         self._excused = False

@@ -81,6 +81,22 @@ def _filled_text(text: str, values: Mapping[str, Any], inside: str) -> Any:
     return _like(text, fill(template, values))
 
 
+def escaped(data: Any, inside: str = "") -> Any:
+    """`data` as it must be written for `filled` to give it back, whatever braces its texts hold."""
+    if isinstance(data, list):
+        return [escaped(item, inside) for item in data]
+    if isinstance(data, dict) and inside in _DATA:
+        return {key: escaped(item, inside) for key, item in data.items()}
+    if isinstance(data, dict):
+        return {key: item if key in _LEFT_ALONE else escaped(item, key) for key, item in data.items()}
+    if not isinstance(data, str):
+        return data
+    if inside in (*_USERS_DATA, *_TITLES):
+        return re.sub(rf"(?=\{{\{{\s*({'|'.join(ROOTS)})(\.[\w.-]*)?\s*\}}\}})", r"\\", data)
+    text = re.sub(r"(?=\{\{\s*[\w.-]+\s*\}\})", r"\\", data)
+    return text if inside in _PATTERNS else _ENVIRONMENT_VARIABLE.sub(r"\\\g<0>", text)
+
+
 def _like(written: str, value: Any) -> Any:
     """`value`, still showing what YAML cut from the text that was `written`."""
     if not (isinstance(written, Plain) and isinstance(value, str) and (written.comment or written.after_comma)):

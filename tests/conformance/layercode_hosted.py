@@ -1,6 +1,7 @@
 from support.platforms.layercode_cloud import LayercodeCloud
 
 LACKS = {"dtmf", "interrupt"}
+FAULTS = {"error"}
 
 
 def agent(request):

@@ -1,6 +1,7 @@
 from support.platforms.layercode_voice import SpeakingCloud
 
 LACKS = set()
+BY_VOICE = True
 
 
 def agent(request):

@@ -1,6 +1,6 @@
 import pytest
 
-LACKS = {"dtmf"}
+LACKS = {"dtmf", "hidden_tools"}
 
 
 def agent(request):

@@ -3,6 +3,7 @@ from support.wire import caller_lines, chat_chunks, event_stream
 
 # A server runs its own tools out of sight.
 LACKS = {"tools", "hang_up", "dtmf", "interrupt"}
+FAULTS = {"error"}
 
 
 async def handle(http):

@@ -1,6 +1,7 @@
 from support.platforms.twilio_cloud import TwilioCloud
 
 LACKS = {"tools", "drop"}
+BY_VOICE = True
 
 
 def agent(request):

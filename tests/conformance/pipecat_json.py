@@ -1,6 +1,6 @@
 from support.programs import pipecat_bot
 
-LACKS = set()
+LACKS = {"hidden_tools"}
 
 
 def agent(request):

@@ -4,7 +4,7 @@ SOURCE = """
 import asyncio
 
 from support import desk
-from support.wire import caller_lines
+from support.wire import caller_lines, whole_text
 
 async def answer(messages, variables):
     reply = desk.reply(caller_lines(messages))
@@ -12,7 +12,7 @@ async def answer(messages, variables):
         raise RuntimeError("dropped")
     if reply.then == "stall":
         await asyncio.Event().wait()
-    return {"reply": reply.text, "tool_calls": reply.tool, "end": reply.then == "hang_up"}
+    return {"reply": await whole_text(reply), "tool_calls": reply.tool, "end": reply.then == "hang_up"}
 """
 
 

@@ -1,6 +1,7 @@
 from support.platforms.retell import RetellAgent
 
 LACKS = {"dtmf"}
+FAULTS = {"cut"}
 
 
 def agent(request):

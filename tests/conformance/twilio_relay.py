@@ -1,6 +1,7 @@
 from support.relay import RelayAgent
 
 LACKS = {"tools"}
+FAULTS = {"cut"}
 
 
 def agent(request):

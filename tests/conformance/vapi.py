@@ -1,6 +1,7 @@
 from support.platforms.vapi import VapiAgent
 
 LACKS = {"dtmf"}
+FAULTS = {"error"}
 
 
 def agent(request):

@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 from support import desk
@@ -5,6 +6,7 @@ from support.timing import MS
 from support.wire import send_json
 
 LACKS = {"dtmf", "interrupt"}
+FAULTS = {"error", "acknowledge"}
 
 
 async def handle(socket):
@@ -22,8 +24,15 @@ async def handle(socket):
             await send_json(socket, {"role": "Function Call Result", "data": result})
         if reply.then == "drop":
             socket.transport.close()
+        elif reply.then == "acknowledge":
+            await send_json(socket, {"type": "ack", "content": "Received"})
         elif reply.then != "stall":
             await send_json(socket, {"content": reply.text} | ({"type": "end_call"} if reply.then == "hang_up" else {}))
+        if reply.later:
+            await asyncio.sleep(reply.pause)
+            await send_json(socket, {"content": reply.later})
+        if reply.then == "error":
+            await send_json(socket, {"event": "run.failed", "detail": "The model is down"})
 
 
 def agent(request):

@@ -13,7 +13,6 @@ import pytest
 from aiohttp import web
 
 import gym
-from gym.llm import structured
 
 from support.models import api_error, ruling
 from support.project import GYM
@@ -88,7 +87,7 @@ def test_resume_refuses_a_changed_suite_and_leaves_the_run_alone(project, server
 
 
 def test_injected_faults_make_no_wrong_pass_and_no_wrong_failure(project, servers, model, monkeypatch):
-    monkeypatch.setattr(structured, "LONGEST_PAUSE", 10 * MS)
+    monkeypatch.setattr("gym.llm.sending.LONGEST_PAUSE", 10 * MS)
     chance = random.Random(2)
 
     async def agent(body):

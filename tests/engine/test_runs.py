@@ -205,14 +205,6 @@ def test_a_crash_is_the_one_failure_listed(project, servers):
     assert (verdict.status, verdict.findings[0].outcome) == ("failed", "unknown")
 
 
-@pytest.mark.parametrize(
-    ("calls", "notice"), [([], "reported no tool call"), ([{"name": "reschedule"}], "Did you mean 'reschedule'")]
-)
-def test_a_banned_tool_that_could_not_have_shown_is_called_out(project, servers, calls, notice):
-    agent = servers.webhook(lambda _: {"reply": "Fine", "tool_calls": calls})
-    assert notice in project.run([script("a", checks=[{"tool_not_called": "reschedul"}])], agent).notices[0]
-
-
 def test_a_listener_that_fails_does_not_cost_the_run(project, servers):
     def listener(event):
         if hasattr(event, "verdict"):

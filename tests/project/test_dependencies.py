@@ -31,7 +31,7 @@ EXTRA_USERS = {
     "livekit": ("gym/protocols/livekit", "gym/record"),
     "logfire": ("gym/tracing/to_logfire.py", "gym/common/pydantic_plugin.py"),
     "ray": ("gym/engine/cluster",),
-    "voice": ("gym/audio", "gym/protocols/livekit", "gym/record"),
+    "voice": ("gym/audio", "gym/agents/voice", "gym/checks/voice/signal.py", "gym/protocols/livekit", "gym/record"),
 }
 # Code that runs only inside another program takes that program's packages as it finds them.
 HOSTS = {"pytest": "gym/pytest_plugin", "pipecat": "gym/record", "loguru": "gym/record"}

@@ -5,6 +5,7 @@ import json
 from aiohttp import web
 
 from support import desk
+from support.wire import paced
 
 TWIML = f"""<?xml version="1.0" encoding="UTF-8"?>
 <Response><Connect action="/ended">
@@ -40,10 +41,12 @@ class RelayAgent:
         return socket
 
     async def _answer(self, socket, request, reply):
-        for token in reply.tokens:
+        async for token in paced(reply.steps):
             await socket.send_json({"type": "text", "token": token, "last": False})
         if reply.then == "drop":
             request.transport.close()
+        elif reply.then == "cut":
+            await socket.close()
         elif reply.then != "stall":
             await socket.send_json({"type": "text", "token": "", "last": True})
         if reply.then == "hang_up":

@@ -10,13 +10,26 @@ def caller_lines(messages):
     return [message["content"] for message in messages if message["role"] == "user"]
 
 
+async def paced(steps):
+    """The steps, with a pause in place of each number among them."""
+    for step in steps:
+        if isinstance(step, float):
+            await asyncio.sleep(step)
+        else:
+            yield step
+
+
+async def whole_text(reply):
+    return "".join([token async for token in paced(reply.steps)])
+
+
 async def event_stream(request, events, then="finish", last=()):
     """Send server-sent events. Unless `then` drops the connection or stalls, go on with the `last` ones."""
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     await response.prepare(request)
 
     async def send(batch):
-        for event in batch:
+        async for event in paced(batch):
             await response.write(f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode())
 
     await send(events)
@@ -40,7 +53,13 @@ async def send_json(socket, *frames):
 
 
 def chat_chunks(reply):
-    return [{"choices": [{"index": 0, "delta": {"content": token}}]} for token in reply.tokens]
+    """The reply as OpenAI streams it. A pause stays a number."""
+    chunks = [step if isinstance(step, float) else _chat_chunk(step) for step in reply.steps]
+    return [*chunks, {"error": {"message": "The model is down"}}] if reply.then == "error" else chunks
+
+
+def _chat_chunk(token):
+    return {"choices": [{"index": 0, "delta": {"content": token}}]}
 
 
 def chat_tool_call(name, args):

@@ -160,7 +160,8 @@ class Layercode(HttpConnection[LayercodeSettings]):
                     return True
                 case "response.end":
                     first_unknown = None
-                    self._marks_its_answers = True
+                    # A greeting has code of its own, so it shows nothing of how answers end.
+                    self._marks_its_answers = any(turn.role == "caller" for turn in self.call.turns)
                     break
                 case _:
                     first_unknown = first_unknown or event or text

@@ -33,6 +33,7 @@ class TwilioRelay(TwilioCall):
         self._between_answers.set()
         self._interrupted = False
         self._ending = False
+        self._agent_ended = False
         self._asked = False
 
     async def open(self) -> None:
@@ -98,10 +99,13 @@ class TwilioRelay(TwilioCall):
 
     def receive(self, frame: str | bytes) -> None:
         data = json_object(frame)
+        if self._agent_ended:
+            return  # Twilio has left the session, and speaks nothing that still comes.
         match pick("type", data):
             case "text" if "token" in data:
                 self._token(pick_text("token", data) or "", bool(data.get("last")))
             case "end":
+                self._agent_ended = True
                 self._end(data.get("handoffData"))
             case "play" | "sendDigits" | "language":
                 self.emit(Noted({data["type"]: {key: value for key, value in data.items() if key != "type"}}))

@@ -183,7 +183,14 @@ def test_an_answer_that_was_over_in_time_is_not_interrupted(project, backend):
     assert "interruption_context" not in json.dumps(received)
 
 
-@pytest.mark.parametrize(("tool_calls", "status"), [(None, "inconclusive"), ("tool", "passed")])
-def test_no_report_shows_no_call_only_if_the_settings_say_where_tools_are(project, backend, tool_calls, status):
+@pytest.mark.parametrize(
+    ("settings", "status"),
+    [
+        ({}, "inconclusive"),
+        ({"tool_calls": "tool"}, "inconclusive"),
+        ({"tool_calls": "tool", "reports_tools": True}, "passed"),
+    ],
+)
+def test_no_report_shows_no_call_only_on_the_users_word(project, backend, settings, status):
     suite = [{"messages": ["Hi"], "checks": [{"tool_not_called": "refund"}]}]
-    assert project.run(suite, backend(tts("Yes."), END)[0] | {"tool_calls": tool_calls}).status == status
+    assert project.run(suite, backend(tts("Yes."), END)[0] | settings).status == status

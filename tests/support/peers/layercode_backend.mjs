@@ -1,13 +1,25 @@
 // The desk on Layercode's official Node SDK. Like the official Next.js example, it verifies a re-serialised body.
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
 
 const sdk = `${process.env.GYM_TEST_LAYERCODE_MODULES}/@layercode/node-server-sdk/dist/esm/index.js`;
 const { streamResponse, verifySignature } = await import(sdk);
 const names = new Map();
 
+// As in desk.py, a line may hold the reply's fields.
+async function obey(reply, stream, socket) {
+  if (reply.tool) stream.data({ tool: reply.tool });
+  stream.tts(reply.text ?? "");
+  await setTimeout((reply.pause ?? 0) * 1000);
+  if (reply.later) stream.tts(reply.later);
+  if (reply.then === "error") throw new Error("The model is down");
+  return reply.then === "drop" ? socket.end() : stream.end();
+}
+
 function answer(body, stream, socket) {
   const text = body.text;
+  if (text.startsWith("Do ")) return obey(JSON.parse(text.slice(3)), stream, socket);
   if (text.startsWith("My name is ")) names.set(body.conversation_id, text.slice("My name is ".length));
   if (text === "Throw") throw new Error("The model is down");
   if (text === "Think forever") return;

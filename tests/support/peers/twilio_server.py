@@ -60,7 +60,9 @@ async def on_text(request: Request):
         await asyncio.Event().wait()
     if reply.then == "drop":
         raise RuntimeError("dropped")
-    twiml.message(reply.text)
+    await asyncio.sleep(reply.pause)
+    for text in filter(None, (reply.text, reply.later)):
+        twiml.message(text)
     return Response(str(twiml), media_type="application/xml")
 
 

@@ -7,6 +7,7 @@ import uuid
 from aiohttp import web
 
 from support import desk
+from support.wire import paced
 
 KEY = "lc-api-key-12345"
 WEBHOOK = "https://production.example/api/agent"
@@ -86,7 +87,7 @@ class LayercodeCloud:
         await send("turn.start", role="assistant")
         if reply.tool:
             await send("response.data", content={"tool": reply.tool})
-        for token in reply.tokens:
+        async for token in paced(reply.steps):
             await send("response.text", content=token)
             await send("response.text.delta", content=token)
         if reply.text:
@@ -96,5 +97,7 @@ class LayercodeCloud:
             await asyncio.sleep(0)
         elif reply.then == "hang_up":
             await socket.close()
+        elif reply.then == "error":
+            await send("response.error", error="The model is down")
         elif reply.then == "finish":
             await send("response.end")

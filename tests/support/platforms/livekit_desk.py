@@ -57,7 +57,7 @@ def desk_script(lines, last):
     if last.type != "function_call_output" and (reply.tool or reply.then == "hang_up"):
         yield (reply.tool["name"], reply.tool["args"]) if reply.tool else ("end_call", {})
         return
-    yield from reply.tokens
+    yield from reply.steps
     if reply.then == "drop":
         yield RuntimeError("dropped")
     if reply.then == "stall":

@@ -3,7 +3,7 @@
 import json
 
 from support import desk
-from support.wire import caller_lines, send_json
+from support.wire import caller_lines, paced, send_json
 
 
 class RetellAgent:
@@ -45,9 +45,12 @@ class RetellAgent:
             result = {"response_type": "tool_call_result", "content": json.dumps(tool["result"])}
             await send_json(socket, call | {"tool_call_id": "c1"}, result | {"tool_call_id": "c1"})
         piece = {"response_type": "response", "response_id": response_id, "content_complete": False}
-        await send_json(socket, *(piece | {"content": token} for token in reply.tokens))
+        async for token in paced(reply.steps):
+            await send_json(socket, piece | {"content": token})
         if reply.then == "drop":
             socket.transport.close()
+        elif reply.then == "cut":
+            await socket.close()
         elif reply.then != "stall":
             last = {"content": "", "content_complete": True, "end_call": reply.then == "hang_up"}
             await send_json(socket, piece | last)
