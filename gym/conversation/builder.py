@@ -321,6 +321,6 @@ class TranscriptBuilder:
 
     def _doubt_splits(self) -> None:
         """An agent that added to one answer late may have done so to any that the caller left sooner than that."""
-        for answer in self._left:
+        for answer in self._left if self.latest else ():
             if answer.line and answer.left_at is not None and answer.left_at - (answer.last_event or 0) < self.latest:
                 answer.line.answer_end = answer.line.answer_end or "ran_on"
