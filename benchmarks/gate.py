@@ -205,21 +205,21 @@ def quiet_nights(projects: int, seed: int) -> dict[str, Result]:
     return {kind: average(found) for kind, found in rows.items()}
 
 
-def slide(projects: int, seed: int, steady_nights: int, step: float = 0.1) -> float:
-    """The share of projects in which a scenario that slides from 100% is named before it reaches 40%."""
+def slide(projects: int, seed: int, steady_nights: int, step: float) -> list[int]:
+    """For each project, the percentage at which a scenario that slides from 100% is first named; 0 if never before."""
     chance = random.Random(f"{seed} slide {steady_nights} {step}")
 
-    def is_caught() -> bool:
+    def named_at() -> int:
         project = Project(chance, first_rate=1)
         for _ in range(steady_nights - 1):
             project.night()
-        for night in range(1, round(0.6 / step)):
+        for night in range(1, round(1 / step)):
             project.rates[0] = [1 - night * step]
             if project.night().standings[0].change == "regressed":
-                return True
-        return False
+                return round(100 * project.rates[0][0])
+        return 0
 
-    return mean(is_caught() for _ in range(projects))
+    return [named_at() for _ in range(projects)]
 
 
 def measure(change: str, shape: Shape, runs: int, seed: int, seen: str = "") -> Result:
@@ -273,9 +273,10 @@ def nights(runs: int, seed: int) -> Iterator[bool]:
         (1, 0.1, runs // 10),
         (10, 0.01, projects),
     ):
-        caught = slide(count, seed, steady_nights, step)
+        rates = slide(count, seed, steady_nights, step)
+        caught, at_all = (mean(rate > floor for rate in rates) for floor in (40, 0))
         label = f"slide of {step:.0%} a night, after {steady_nights} at 100% ({count} projects)"
-        print(f"  {label:56} named before 40% in {caught:.1%}", flush=True)
+        print(f"  {label:56} named before 40% in {caught:.1%}, before 0% in {at_all:.1%}", flush=True)
         if steady_nights == 10:
             yield caught >= 0.95
 
