@@ -107,6 +107,24 @@ def test_a_failed_persona_call_is_frozen_with_what_it_was_held_to(project, serve
     assert frozen.criteria[0].ask == scenario["criteria"][0]
 
 
+def test_what_looks_like_a_placeholder_in_a_real_line_stays_as_it_was_said(project):
+    said = "Your mail began {{first_name}}, and had ${PRICE} and {{variables.x}} in it."
+    assert command("import", project.write("call.txt", f"Caller: {said}\nAgent: Sorry.")).returncode == 0
+    assert added(conversation="latest")[0].messages[0].say == said
+
+
+def test_the_context_is_carried_over_as_its_file_or_else_as_its_text(project, servers):
+    context = [{"file": project.write(name, f"Rules of {name}.")} for name in ("kept.md", "gone.md")]
+    project.run([{"id": "a", "messages": ["Hi"], "context": [*context, "Be kind."]}], servers.webhook())
+    Path("gone.md").unlink()
+    assert command("add", project.write("suites/new.yaml", ""), "--from", "a").returncode == 0
+    assert [(part.file, part.text) for part in load(["suites/new.yaml"]).scenarios[0].context] == [
+        ("kept.md", "Rules of kept.md."),
+        (None, "Rules of gone.md."),
+        (None, "Be kind."),
+    ]
+
+
 def test_a_model_writes_a_persona_without_seeing_personal_data(call, model):
     model.other = in_turn({"scenarios": [draft("Chase an order", facts=[{"name": "order", "value": "007"}])]})
     [persona] = added(conversation="latest", persona=True, criterion=["Sorry?"])
@@ -126,6 +144,7 @@ def test_drafts_from_a_policy_differ_from_each_other_and_from_the_suite(project,
     scenarios = added(about=Path(project.write("prompt.md", "Refunds within 30 days.")), count=7)
     assert len({scenario.intent for scenario in scenarios}) == len({scenario.id for scenario in scenarios}) == 8
     assert all(text in model.requests[-1].prompt for text in ("30 days", "Goal 0", "Goal 9"))
+    assert [part.file for part in scenarios[-1].context] == ["prompt.md"]
 
 
 @pytest.mark.parametrize("reply", ["no", {"scenarios": []}, {"scenarios": [draft("Goal", criteria=[])]}])

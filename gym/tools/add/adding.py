@@ -1,5 +1,6 @@
 """The options of `gym add`, and the way from them to new scenarios in a suite."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -17,6 +18,7 @@ from gym.llm.base import Model
 from gym.llm.models import Models
 from gym.options import ModelOptions
 from gym.settings import Settings
+from gym.suite.placeholders import escaped
 from gym.suite.schema import Scenario
 from gym.tools.add import drafting
 from gym.tools.add.appending import Entry, SuiteText, locked
@@ -82,6 +84,8 @@ async def add(path: Path, options: AddOptions, settings: Settings) -> Addition:
             drafts = await _from_policy(options.about, existing, options, settings, models)
         else:
             drafts = [await _from_conversation(options, settings, models, result.notices)]
+    for draft in drafts:
+        draft["context"] = [_as_written(part, path.parent) for part in draft.get("context", [])]
     if options.dry_run:
         result.entries = _finished(drafts, options, existing)
     else:
@@ -97,6 +101,13 @@ async def add(path: Path, options: AddOptions, settings: Settings) -> Addition:
     elif not _demands_something(result.entries[0]):
         result.notices.append("It has no criteria or checks of its own. Add what the agent should have done.")
     return result
+
+
+def _as_written(context: Entry, folder: Path) -> Entry | str:
+    """A part of a context for a suite in `folder`: its file while that is there, else its text."""
+    if Path(context.get("file") or "").is_file():
+        return {"file": Path(os.path.relpath(context["file"], folder)).as_posix()}
+    return str(context["text"])
 
 
 def _demands_something(script: Entry) -> bool:
@@ -118,7 +129,8 @@ async def _from_policy(
     if not policy.strip():
         raise GymError(f"{file} is empty.")
     intents = [scenario.intent for scenario in existing if scenario.intent]
-    return await drafting.from_policy(_drafting_model(options, settings, models), policy, options.count, intents)
+    drafts = await drafting.from_policy(_drafting_model(options, settings, models), policy, options.count, intents)
+    return [draft | {"context": [{"file": str(file), "text": policy}]} for draft in drafts]
 
 
 async def _from_conversation(options: AddOptions, settings: Settings, models: Models, notices: list[str]) -> Entry:
@@ -144,7 +156,7 @@ def _finished(drafts: Sequence[Entry], options: AddOptions, existing: Sequence[S
     """Each draft with what the flags add, and with its name turned into an id that is free."""
     taken = {scenario.id for scenario in existing}
     entries = []
-    for draft in scrub_data(list(drafts)):
+    for draft in escaped(scrub_data(list(drafts))):
         stem = slug(draft.pop("name")) or "call"
         scenario_id = options.id or _free_id(stem, taken)
         taken.add(scenario_id)

@@ -16,7 +16,7 @@ from gym.transcript import Transcript, Turn
 
 _MAX_LISTED = 8
 _SENT = ("variables", "userdata")
-_KEPT = ("language", "first", "mocks", "criteria", "checks")
+_KEPT = ("language", "first", "mocks", "context", "criteria", "checks")
 
 
 @dataclass
