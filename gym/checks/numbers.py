@@ -5,6 +5,7 @@ Text comes in folded. Number words are read in English only.
 
 import re
 from decimal import Decimal
+from functools import lru_cache
 
 _UNITS = "zero one two three four five six seven eight nine"
 _TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
@@ -89,11 +90,12 @@ def in_digits(text: str) -> str:
 
 def readings(text: str) -> set[str]:
     """The ways to read the text's numbers. `4, 0, 7, 1` may be four numbers or one, and `3 May` a date or not."""
-    apart = _plain(in_digits(text))
     dated = _with_plain_dates(text)
     joined = _SPOKEN.sub(lambda run: _spelled(run, joined=True), dated)
     joined = _plain(_READ_OUT.sub(_bare, joined))
-    by_calendar = _AFTERNOON.sub(_on_twelve_hour_clock, _with_plain_dates(_plain(in_digits(dated))))
+    apart = _plain(in_digits(text))
+    by_calendar = apart if dated == text else _plain(in_digits(dated))
+    by_calendar = _AFTERNOON.sub(_on_twelve_hour_clock, _with_plain_dates(by_calendar))
     return {apart, joined, _GROUPS.sub(_ungrouped, joined), _ISO_DATE.sub(_iso_as_plain_date, by_calendar)}
 
 
@@ -102,6 +104,7 @@ def digits_of(run: str) -> str:
     return "".join(_numbers_in(run))
 
 
+@lru_cache(maxsize=4)  # Most texts read the same in each way.
 def _plain(text: str) -> str:
     """One spelling for each value: `12,50 €` and `12 euros 50 cents` become `€12.5`."""
     text = _THOUSANDS.sub(_bare, text)
@@ -140,7 +143,7 @@ def _ungrouped(groups: re.Match[str]) -> str:
 
 def _with_plain_dates(text: str) -> str:
     """`the third of May` becomes `the may 3`."""
-    for date in _DATES:
+    for date in _DATES if any(month[:3] in text for month in _MONTHS) else ():
         text = date.sub(_plain_date, text)
     return text
 

@@ -79,7 +79,8 @@ def seems_to_speak(data: Any) -> bool:
 
 def beside_reply(data: Any, reply_path: str) -> Iterator[Skipped]:
     """The buttons and cards in a frame or an answer, where `reply_path` does not read them."""
-    if not isinstance(data, dict) or not any(isinstance(value, dict | list) and value for value in data.values()):
+    parts = data.items() if isinstance(data, dict) else ()
+    if not any(value and isinstance(value, dict | list) and key != "choices" for key, value in parts):
         return
     captions = [
         (path, text)

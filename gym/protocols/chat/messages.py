@@ -6,6 +6,7 @@ from typing import Any
 
 from gym.agents.events import AgentEvent, Said
 from gym.protocols.chat.labels import label_words
+from gym.protocols.chat.shapes import first_choice
 
 _EDGES = frozenset({"start", "end", "stop", "done", "complete", "completed", "finish"})
 _ID_KEYS = ("message_id", "messageId", "item_id", "id")
@@ -31,7 +32,7 @@ class MessageBreaks:
                 applied.append(self._spaced(event, data))
             else:
                 applied.append(event)
-        if _finishes(data) or (not spoke and not _EDGES.isdisjoint(label_words(data, name))):
+        if first_choice(data).get("finish_reason") or (not spoke and not _EDGES.isdisjoint(label_words(data, name))):
             self._break_is_due = True
         return applied
 
@@ -51,14 +52,6 @@ class MessageBreaks:
         named_a_message = self._message_id is not None and self._pieces_with_id > 1
         self._message_id, self._pieces_with_id = message_id, 1
         return named_a_message
-
-
-def _finishes(data: Any) -> bool:
-    """Whether this is the last chunk of a message in OpenAI's API."""
-    match data:
-        case {"choices": [{"finish_reason": str(reason)}, *_]}:
-            return bool(reason)
-    return False
 
 
 def _read_as_two(before: str, after: str) -> bool:

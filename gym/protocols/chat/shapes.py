@@ -114,8 +114,10 @@ class JsonSettings(AgentSettings):
         applies_to_text = BARE in (self.end_of_turn or "")
         return applies_to_text and bool(pick(self.end_of_turn, data))
 
-    def ends_call(self, data: Any, default: str = "end == `true`") -> bool:
-        return not isinstance(data, str) and bool(pick(self.end_of_call or default, data))
+    def ends_call(self, data: Any, default: str | None = None) -> bool:
+        if path := self.end_of_call or default:
+            return not isinstance(data, str) and bool(pick(path, data))
+        return pick("end", data) is True
 
     def request_for(self, call: Call, text: str, default: Any = None) -> Any:
         """What to send for the caller's line: the `request`, else `default`, else every placeholder."""
@@ -165,6 +167,14 @@ def pick(path: str | None, data: Any) -> Any:
         return jmespath.search(path, data)
     except jmespath.exceptions.JMESPathError:
         return None
+
+
+def first_choice(data: Any) -> dict[str, Any]:
+    """Of a chunk or an answer in OpenAI's API; else empty. A stream asks for each token, and JMESPath is slow."""
+    match data:
+        case {"choices": [dict(choice), *_]}:
+            return choice
+    return {}
 
 
 def pick_text(path: str | None, data: Any) -> str | None:

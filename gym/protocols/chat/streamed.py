@@ -84,11 +84,11 @@ class StreamedAnswer:
 
     def _note_ending(self, name: str, data: Any) -> None:
         self.ended = name in _CLOSING_EVENTS or self._settings.ends_turn(data)
-        choice = pick("choices[0]", data) if pick("choices", data) else None
-        reason = pick("finish_reason", choice)
+        choice = shapes.first_choice(data)
+        reason = choice.get("finish_reason")
         if reason == "error":
             raise shapes.reported(data)
-        self._promised_finish |= isinstance(choice, dict) and "finish_reason" in choice
+        self._promised_finish |= "finish_reason" in choice
         self.marked |= self.ended or (bool(reason) and not self._settings.end_of_turn) or self._settings.ends_call(data)
 
     def _may_be_token(self, name: str) -> bool:

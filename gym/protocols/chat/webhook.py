@@ -25,7 +25,6 @@ WebhookSettings = TypeVar("WebhookSettings", bound=JsonSettings)
 _MARKUP = re.compile(r"\s*<(!doctype|\?xml|html|head|body|title|h1|div|script|pre)\b", re.IGNORECASE)
 _TWIML = re.compile(r"\s*(<\?xml[^>]*>\s*)?<Response\b")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a]")
-_DELTA = "not_null(choices[0].delta.content, choices[0].delta.refusal, reply)"
 
 
 class Webhook(HttpConnection[WebhookSettings]):
@@ -94,7 +93,8 @@ class Webhook(HttpConnection[WebhookSettings]):
         """Read one JSON event of a stream."""
         shapes.raise_reported_error(data)
         yield from shapes.tool_events(self.settings.tools_in(data))
-        if (text := pick_text(self.settings.delta or self.settings.reply or _DELTA, data)) is not None:
+        path = self.settings.delta or self.settings.reply
+        if (text := pick_text(path, data) if path else _usual_piece(data)) is not None:
             yield Said(text, delta=True)
         if self.settings.ends_call(data):
             yield HungUp()
@@ -166,6 +166,13 @@ class Webhook(HttpConnection[WebhookSettings]):
         self._emit_all(self.end_of_stream())
         answer.finish(self._marks_its_answers)
         self._marks_its_answers = answer.marked
+
+
+def _usual_piece(data: Any) -> str | None:
+    """The text of an OpenAI chunk, or of `{"reply": piece}`."""
+    delta = shapes.first_choice(data).get("delta")
+    pieces = (pick_text(key, source) for key, source in (("content", delta), ("refusal", delta), ("reply", data)))
+    return next((piece for piece in pieces if piece is not None), None)
 
 
 def _may_be_receipt(response: aiohttp.ClientResponse) -> bool:
