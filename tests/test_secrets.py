@@ -112,3 +112,12 @@ def test_a_library_gets_only_its_own_variables(project):
     before = set(os.environ)
     with Settings.load().environment.for_library("OPENAI"):
         assert set(os.environ) - before == {"OPENAI_ORG_ID"}
+
+
+def test_a_secret_is_hidden_as_python_prints_it(project):
+    project.write(".env", "DB_PASSWORD='p@ss\"w0rd\\xyz1'\n")
+    project.write(
+        "shop.py", "import os\ndef reply(messages, variables):\n    raise KeyError(os.environ['DB_PASSWORD'])\n"
+    )
+    project.write("suite.yaml", HELLO)
+    assert "w0rd" not in everything_from(project, "--agent", "python:shop:reply")

@@ -42,7 +42,7 @@ _SPOKEN_TIME = re.compile(r"([1-9]|1[0-2]) (?:0 (\d)|([1-5]\d))")
 
 _THOUSANDS = re.compile(
     rf"{_START}(?<!\d,)[1-9]\d{{0,2}}(?:"
-    r"(?:,\d{3}){1,6}(?!\d)"
+    r"(?:,\d\d){0,4}(?:,\d{3}){1,6}(?!\d)"
     r"|(?:\.\d{3}){2,6}(?![.]?\d)"
     # One dot or space could be a decimal point or a gap, unless the number is plainly an amount in euros.
     r"|(?:[. ]\d{3}){1,6}(?=,\d\d?\b| ?(?:€|euro?s?\b))"
@@ -58,7 +58,8 @@ _CURRENCY_LAST = re.compile(
 )
 _SPELLINGS = [
     (re.compile(r"(?<=\d) ?(?:%|per ?cent\b)"), "%"),
-    (re.compile(rf"{_START}(\d\d?)\.(\d\d)(?= ?[ap]m\b)"), r"\1:\2"),
+    (re.compile(rf"{_START}(\d\d?)\.(\d\d)(?= ?([ap]m|uhr)\b)"), r"\1:\2"),
+    (re.compile(rf"{_START}([0-2]?\d)h([0-5]\d)\b"), r"\1:\2"),
     (re.compile(rf"{_START}(\d\d?)(?: o'clock|(?= ?[ap]m\b))"), r"\1:00"),
     (re.compile(r"(?<![\d:])0(?=\d:\d\d)"), ""),
     # Zeros at the end change no value. With a second dot it is a date, a version or a phone number.
@@ -74,7 +75,9 @@ _DATES = [
     re.compile(rf"{_START}\b(?P<day>{_DAY})(?: of)? (?!{_MAY_AS_VERB})(?P<month>{_MONTH})(?!\w| \d\d?\b(?![.:]\d))"),
 ]
 _ISO_DATE = re.compile(r"(?<![\d-])(\d{4})-(0[1-9]|1[0-2])-([0-3]\d)(?!\d)")
-_AFTERNOON = re.compile(rf"{_START}(1[3-9]|2[0-3]):(\d\d)(?!\d| ?[ap]m\b)")
+_BETWEEN = re.compile(r"\bbetween ([$€£]?\d[\d.:]*(?: ?[ap]m)?) and (?=[$€£]?\d)")
+_HOURS = re.compile(rf"{_START}(1[0-2]|[1-9])(:\d\d)?(?: ?- ?| to )((1[0-2]|[1-9]):\d\d ?([ap])m)\b")
+_ON_24_HOUR_CLOCK = re.compile(rf"{_START}(1?\d|2[0-3]):(\d\d)(?!\d| ?[ap]m\b)")
 
 _READ_OUT = re.compile(rf"{_START}\d({_PAUSE}| ?- ?| )\d(?:\1\d)+(?![.:]?\d)")
 _GROUPS = re.compile(r"(?<![\d.:$€£])\d+(?:(?:, | ?- ?|\) ?| )\d+)+(?![.:]?\d)")
@@ -95,7 +98,7 @@ def readings(text: str) -> set[str]:
     joined = _plain(_READ_OUT.sub(_bare, joined))
     apart = _plain(in_digits(text))
     by_calendar = apart if dated == text else _plain(in_digits(dated))
-    by_calendar = _AFTERNOON.sub(_on_twelve_hour_clock, _with_plain_dates(by_calendar))
+    by_calendar = _with_plain_times(_with_plain_dates(by_calendar))
     return {apart, joined, _GROUPS.sub(_ungrouped, joined), _ISO_DATE.sub(_iso_as_plain_date, by_calendar)}
 
 
@@ -160,8 +163,22 @@ def _iso_as_plain_date(date: re.Match[str]) -> str:
     return f"{_MONTHS[int(date[2]) - 1]} {int(date[3])}, {date[1]}"
 
 
-def _on_twelve_hour_clock(time: re.Match[str]) -> str:
-    return f"{int(time[1]) - 12}:{time[2]} pm"
+def _with_plain_times(text: str) -> str:
+    """Each time with its am or pm: `2-4:00 pm` becomes `2:00 pm to 4:00 pm`, and `09:00` `9:00 am`."""
+    text = _BETWEEN.sub(r"\1 to ", re.sub(r"\b(12(:00)? )?noon\b", "12:00 pm", text))
+    return _ON_24_HOUR_CLOCK.sub(_on_12_hour_clock, _HOURS.sub(_both_hours, text))
+
+
+def _both_hours(hours: re.Match[str]) -> str:
+    start, minutes, last, end, half = hours.groups()
+    if int(start) % 12 > int(end) % 12:
+        half = "a" if half == "p" else "p"
+    return f"{start}{minutes or ':00'} {half}m to {last}"
+
+
+def _on_12_hour_clock(time: re.Match[str]) -> str:
+    hour = int(time[1])
+    return f"{hour % 12 or 12}:{time[2]} {'am' if hour < 12 else 'pm'}"
 
 
 def _spelled(run: re.Match[str], joined: bool) -> str:

@@ -16,7 +16,11 @@ _LETTER = "[a-zß-öø-ɏͰ-ӿḀ-ỿ]"
 _PIECE = re.compile(rf"\d+(?::\d\d(?!\d))?|{_LETTER}+|\S")
 _MERIDIEM = re.compile(r"(?<![a-z.])([ap])\. ?m\b\.?")
 _EMPHASIS = re.compile(r"[*_~`]+")
+_ESCAPE = re.compile(r"\\(?=[-_*.#+!()\[\]])")
+_LINK_ADDRESS = re.compile(r"\]\(([^()\s]{1,2000})\)")
 _DASH_IN_WORDS = re.compile(rf"(?<={_LETTER})-(?=\w)|(?<=\w)-(?={_LETTER})")
+_FILLERS = ' ,#$€£"()[]-'
+"""What may stand between the words of a phrase."""
 _NEGATION = ("no", "not")
 """These never join the word after them: "no table" is not "notable"."""
 
@@ -32,7 +36,12 @@ def says(text: str, wanted: str) -> bool:
 
 @lru_cache(maxsize=512)
 def _written(text: str, skip_emphasis: bool = False) -> str:
-    text = fold(_EMPHASIS.sub(" ", text) if skip_emphasis else text)
+    text = _ESCAPE.sub("", text)
+    if addresses := _LINK_ADDRESS.findall(text):
+        # A link's address does not part the words around it, and can still be found.
+        text = f"{_LINK_ADDRESS.sub(']', text)} | {' | '.join(addresses)}"
+    # Turkish İ folds to an i with a second dot.
+    text = fold(_EMPHASIS.sub(" ", text) if skip_emphasis else text).replace("i\u0307", "i")
     return _MERIDIEM.sub(r"\1m", text).replace("can not ", "cannot ")
 
 
@@ -61,7 +70,11 @@ def _pattern(wanted: str, is_acronym: bool) -> str:
         parts[-1] = f"(?:{parts[-1]}|{forms_of(last)})"
     elif _is_word(last) and len(last) > 2:
         parts[-1] += "s?"
+    if len(pieces) > 1 and pieces[-2].isdigit() and len(last) > 3 and last.endswith("s"):
+        parts[-1] = f"(?:{parts[-1]}|{last[:-1]})"  # "A 30-day window" has 30 days.
     body = parts[0] + "".join(_gap(*pair) + part for pair, part in zip(pairwise(pieces), parts[1:], strict=True))
+    if re.fullmatch(r"\S+@\S+", wanted):
+        return rf"(?<![\w.+-]){body}(?![\w-]|\.\w)"  # A longer address is another's.
     return f"{_opening(pieces[0])}{body}{_closing(wanted)}"
 
 
@@ -99,7 +112,7 @@ def _long_number(digits: str) -> str:
 
 def _gap(before: str, after: str) -> str:
     # A gap never takes the character that follows it, so a search cannot backtrack without end.
-    fillers = f"[{' ,#$€£-'.replace(after, '')}]{{0,4}}"
+    fillers = f"[{re.escape(_FILLERS.replace(after, ''))}]{{0,4}}"
     if before in _NEGATION and _is_word(after):
         return "[ -]"
     if not before[0].isdigit():

@@ -23,7 +23,8 @@ def remember(secret: str) -> None:
     if "\n" in secret:  # A log is scrubbed line by line.
         for line in secret.splitlines():
             remember(line.strip() if len(line) >= 20 else "")
-    spellings = {secret, json.dumps(secret, ensure_ascii=False)[1:-1], quote(secret, safe="")}
+    spellings = {secret, repr(secret)[1:-1], quote(secret, safe="")}
+    spellings |= {json.dumps(spelling, ensure_ascii=False)[1:-1] for spelling in spellings}
     if len(secret) >= 6 and not spellings.issubset(_secrets):
         _secrets[:] = sorted(spellings.union(_secrets), key=len, reverse=True)
 

@@ -207,7 +207,7 @@ class TranscriptBuilder:
     def _finish_speech(self) -> None:
         """Add what the filter held back, and keep what it took out."""
         was_marked = self.answer.marked
-        if held := self._speech.release():
+        if held := self._speech.release(has_spoken=bool(self.answer.text.strip())):
             self._add_words(held, self.answer.last_event or 0, self._stalled_when_asked)
             self.answer.marked = was_marked
         if self._speech.unspoken:

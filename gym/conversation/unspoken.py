@@ -55,9 +55,11 @@ class SpeechFilter:
         self.held = text[start:]
         return speech + text[:start]
 
-    def release(self) -> str:
-        """At the answer's end: what was held back. Reasoning that was never closed is what the caller got."""
+    def release(self, has_spoken: bool = True) -> str:
+        """At the answer's end: what was held back. A tag that opens in mid-speech and never closes is only text."""
         held, self.held = self.held, ""
+        if self._reasoning and not has_spoken:
+            self.unspoken, held = self.unspoken + held, ""
         self._reasoning = False
         return held
 

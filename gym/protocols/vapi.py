@@ -59,7 +59,6 @@ class Vapi(OpenAIChat[VapiSettings]):
         await self.cancel_tasks()
         self._history.cut(heard)
         self._requested.clear()
-        self._fragments.clear()
 
     def messages(self) -> list[dict[str, Any]]:
         return self._history.entries

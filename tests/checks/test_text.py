@@ -124,6 +124,24 @@ FOUND = [
     ("4071", "４０７１"),
     ("refund", "a re\xadfund"),
     ("4.5", "rated 4.50."),
+    ("9 am", "We open at 09:00"),
+    ("10 am", "Open 10:00-18:00"),
+    ("2 pm", "2-4 PM"),
+    ("2 pm", "between 2 and 4 pm"),
+    ("9 am", "from 9 to 5 pm"),
+    ("12 pm", "at noon"),
+    ("14:30", "um 14.30 Uhr"),
+    ("14:30", "à 14h30"),
+    ("30 days", "a 30-day window"),
+    ("30 days", "thirty (30) days"),
+    ("3-5 business days", "between 3 and 5 business days"),
+    ("select Settings", 'select "Settings"'),
+    ("returns page", "our [returns](https://a.example) page"),
+    ("https://a.example", "our [returns](https://a.example) page"),
+    ("ORD-12345", "ORD\\-12345"),
+    ("john_doe@example.com", "john\\_doe@example.com"),
+    ("₹100000", "₹1,00,000"),
+    ("iptal", "İptal edildi"),
 ]
 NEAR_MISSES = [
     ("4071", "4017"),
@@ -231,6 +249,11 @@ NEAR_MISSES = [
     ("3 to 5 days", "13 to 5 days"),
     ("1st", "the twenty-first"),
     ("May 3", "13 May 4 pm"),
+    ("9 pm", "from 9 to 5 pm"),
+    ("2 am", "2-4 PM"),
+    ("12 pm", "this afternoon"),
+    ("support@example.com", "tech-support@example.com"),
+    ("support@example.com", "support@example.com.au"),
 ]
 
 

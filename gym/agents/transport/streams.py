@@ -12,9 +12,13 @@ from gym.agents.transport.bodies import text_chunks
 
 Chunks = AsyncIterator[str]
 Events = AsyncIterator[tuple[str, str]]
-Form = Literal["events", "lines", "text", "document"]
+Form = Literal["events", "lines", "prefixed", "text", "document"]
+
+STRAY = "stray line"
+"""The name of an event that stands for a line which is no field. It is text whose line break was not escaped."""
 
 _EVENT_OPENINGS = ("data:", "event:")
+_PREFIXED_LINE = re.compile(r'[0-9a-k]:["{\[]')
 
 
 def is_stream(response: aiohttp.ClientResponse) -> bool:
@@ -55,6 +59,8 @@ class EventStream:
             self._name = ""
             self._data = []
             return event
+        elif field not in ("", "id", "retry") and line.strip():
+            return STRAY, line
         return None
 
 
@@ -98,6 +104,8 @@ def _form(content_type: str, opening: str) -> Form:
         return "events"
     if re.search("ndjson|json-?l", content_type):
         return "lines"
+    if _PREFIXED_LINE.match(opening):
+        return "prefixed"
     if "json" in content_type or not opening or opening.startswith(("{", "[", "<")):
         return "document"
     return "text"

@@ -12,6 +12,9 @@ _TOOL_WORDS = frozenset({"tool", "tools", "function"})
 _NOT_SPEECH = _TOOL_WORDS | {"reasoning", "thinking", "thought", "thoughts", "echo", "ack", "debug"}
 _CALLERS = frozenset({"user", "human"})
 _TO_THE_CALLER = frozenset({"to", "for", "agent", "assistant", "bot", "handoff", "reply", "response"})
+_NOT_SHOWN = frozenset({"sources", "source", "citations", "citation", "ping", "heartbeat"})
+_STATUS = frozenset({"status", "typing", "progress"})
+_WITH_STATUS = _STATUS | {"agent", "bot", "update", "indicator", "start", "message"}
 _TOOL_LISTS = frozenset({"available", "definitions", "list", "choice", "count", "enabled"})
 _DEEPEST = 8
 
@@ -30,7 +33,22 @@ def label_words(data: Any, name: str = "") -> set[str]:
 
 def is_not_speech(words: set[str]) -> bool:
     """Whether a label or key with these words marks reasoning, a tool's traffic or the caller's own line."""
-    return bool(words & _NOT_SPEECH or (words & _CALLERS and not words & _TO_THE_CALLER))
+    return bool(words & (_NOT_SPEECH | _NOT_SHOWN) or (words & _CALLERS and not words & _TO_THE_CALLER))
+
+
+def is_status(data: Any, name: str = "") -> bool:
+    """Whether a frame says that it is a line such as "Thinking…". The caller may see that, but it is no answer."""
+    each_label = (set(words_of(label)) for label in labels_of(data, name).values())
+    return any(words & _STATUS and words <= _WITH_STATUS for words in each_label)
+
+
+def without_unspoken_items(data: Any, depth: int = 0) -> Any:
+    """`data` with each item of a list emptied that calls itself a tool's result or the like. The places stay."""
+    if isinstance(data, list) and depth < _DEEPEST:
+        return [{} if is_not_speech(label_words(item)) else without_unspoken_items(item, depth + 1) for item in data]
+    if isinstance(data, dict) and depth < _DEEPEST:
+        return {key: without_unspoken_items(value, depth + 1) for key, value in data.items()}
+    return data
 
 
 def mentions_tool_call(data: Any, name: str = "", depth: int = 0) -> bool:

@@ -18,7 +18,8 @@ _ASIDES = frozenset(
 )
 """Words of the labels and keys whose text is about the answer, and is not the answer."""
 _ON_SCREEN = frozenset(
-    "button buttons card cards carousel replies suggestions suggested chips options attachments actions blocks".split()  # noqa: SIM905
+    "button buttons card cards carousel replies suggestions suggested chips options "  # noqa: SIM905
+    "attachments actions blocks custom".split()
 )
 _CAPTION_WORDS = _REPLY_WORDS | {"title", "subtitle", "label", "description", "body", "name"}
 _ERROR_LABEL = re.compile(
@@ -41,26 +42,21 @@ class Leftovers:
         """`knows_errors` says that the user's `error` setting names every frame that is one."""
         self._knows_errors = knows_errors
         self._pieces: list[_Piece] = []
-        self._likely_error: _Piece | None = None
+        self._likely_error: Fault | None = None
 
     def keep(self, data: Any, name: str = "") -> None:
         if len(self._pieces) < _MOST_KEPT:
             self._pieces.append(_Piece(data, name))
-        if not self._knows_errors and _error_setting(data, name):
-            self._likely_error = _Piece(data, name)
+        if not self._knows_errors and (setting := _error_setting(data, name)):
+            self._likely_error = _likely_error(data, setting)
 
-    def words_came(self) -> None:
-        """The agent goes on speaking, so it got over whatever came before."""
-        self._likely_error = None
+    def words_came(self, data: Any) -> None:
+        """The agent goes on speaking in this frame, so it got over whatever came before."""
+        self._likely_error = None if self._knows_errors else flagged_as_error(data)
 
     def why_broken(self) -> Fault | None:
         """Asked at the answer's end: a fault if the last that came looks like an error."""
-        if self._likely_error is None:
-            return None
-        data, name = self._likely_error
-        shown = excerpt(f"{name} {data if isinstance(data, str) else as_json(data)}")
-        advice = f"If it is one, set the agent's `error: {_as_setting(_error_setting(data, name) or '')}` in gym.yaml."
-        return Fault("unreadable", f"The answer ended in what looks like an error: {shown}. {advice}")
+        return self._likely_error
 
     def why_silent(self, streams: bool) -> Fault | None:
         """Asked if the answer brought no words. `streams` says that they must come in pieces."""
@@ -79,7 +75,7 @@ def seems_to_speak(data: Any) -> bool:
 
 def beside_reply(data: Any, reply_path: str) -> Iterator[Skipped]:
     """The buttons and cards in a frame or an answer, where `reply_path` does not read them."""
-    parts = data.items() if isinstance(data, dict) else ()
+    parts = data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ()
     if not any(value and isinstance(value, dict | list) and key != "choices" for key, value in parts):
         return
     captions = [
@@ -116,7 +112,7 @@ def _possible_speech(piece: _Piece) -> list[tuple[str, str]]:
     def rules_out(words: set[str]) -> bool:
         return is_not_speech(words) or not words.isdisjoint(_ASIDES)
 
-    if rules_out(label_words(piece.data, piece.name)):
+    if rules_out(label_words(piece.data, piece.name)) or _error_flag(piece.data):
         return []
     texts = [(path, text) for path, text in texts_in(piece.data) if text.strip()]
     # One path reads all the items of a list, so one item that is no speech rules the path out for the others.
@@ -176,6 +172,8 @@ def _error_setting(data: Any, name: str) -> str | None:
     """If a piece looks like an error, the JMESPath that is true for it."""
     if is_not_speech(label_words(data, name)):
         return None  # A tool may fail in a good answer.
+    if flag := _error_flag(data):
+        return flag
     labels = labels_of(data, name)
     if isinstance(data, dict):
         labels |= {key: data[key] for key in ("status", "state") if isinstance(data.get(key), str)}
@@ -184,6 +182,27 @@ def _error_setting(data: Any, name: str) -> str | None:
             return _equals(key, label)
     paths = (path for path, text in texts_in(data) if text and not is_not_speech(set(words_of(path))))
     return next((path for path in paths if {"error", "errors", "exception"} & set(words_of(path))), None)
+
+
+def flagged_as_error(data: Any) -> Fault | None:
+    """For a frame or an answer that has words: a fault if they seem to be those of an error."""
+    setting = _error_flag(data)
+    return _likely_error(data, setting) if setting else None
+
+
+def _error_flag(data: Any) -> str | None:
+    if not isinstance(data, dict):
+        return None
+    if data.get("status") == "error":
+        return _equals("status", "error")
+    if data.get("error"):
+        return "error"
+    return next((f"!{key} && contains(keys(@), '{key}')" for key in ("success", "ok") if data.get(key) is False), None)
+
+
+def _likely_error(data: Any, setting: str) -> Fault:
+    advice = f"If it is one, set the agent's `error: {_as_setting(setting)}` in gym.yaml. If not, say there what is."
+    return Fault("unreadable", f"The answer ended in what looks like an error: {excerpt(as_json(data))}. {advice}")
 
 
 def looks_like_error(data: Any) -> bool:

@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 
 from yarl import URL
 
-from gym.agents.base import Call
 from gym.agents.events import AgentEvent, Said
 from gym.agents.transport.sending import bearer
 from gym.common.fields import Name, Text, YesNo
@@ -26,11 +25,6 @@ ChatSettings = TypeVar("ChatSettings", bound=OpenAISettings)
 
 class OpenAIChat(Webhook[ChatSettings]):
     Settings = OpenAISettings
-
-    def __init__(self, settings: ChatSettings, call: Call) -> None:
-        super().__init__(settings, call)
-        self._fragments: dict[Any, dict[str, str]] = {}
-        """The tool calls that a stream has sent so far, by their index."""
 
     def url(self) -> str:
         url = URL(self.settings.url)
@@ -67,16 +61,3 @@ class OpenAIChat(Webhook[ChatSettings]):
         # Tools that the server runs itself never show in this API, so an empty list of calls shows nothing.
         yield Said(pick_text("content[].text || content || refusal", message) or "")
         yield from shapes.tool_events(message.get("tool_calls"))
-
-    def read_chunk(self, data: Any) -> Iterator[AgentEvent]:
-        yield from super().read_chunk(data)
-        for fragment in pick("choices[0].delta.tool_calls[]", data) or []:
-            call = self._fragments.setdefault(pick("index", fragment), {"name": "", "arguments": ""})
-            call["id"] = pick_text("id", fragment) or call.get("id", "")
-            for key in ("name", "arguments"):
-                call[key] += pick_text(f"function.{key}", fragment) or ""
-
-    def end_of_stream(self) -> Iterator[AgentEvent]:
-        calls = list(self._fragments.values())
-        self._fragments.clear()
-        return shapes.tool_events(calls)

@@ -79,8 +79,8 @@ class JsonSettings(AgentSettings):
 
     def overlooked_tools(self, data: Any, name: str = "") -> Iterator[Skipped]:
         """The names in `data`, if it tells of tool calls in a way that is not read, such as under `toolCalls`."""
-        if isinstance(data, dict) and "choices" in data:
-            return
+        if first_choice(data):
+            return  # Its calls are read.
         rest = self.without_tools(data)
         if not (self.tool_calls and self.tools_in(data)) and labels.mentions_tool_call(rest, name):
             names = dict.fromkeys(text for _, text in labels.texts_in(rest) if len(text.split()) == 1)
@@ -88,10 +88,28 @@ class JsonSettings(AgentSettings):
                 " ".join(names), "Say where the calls are, with the agent's `tool_calls` in gym.yaml.", "tools"
             )
 
-    def may_be_speech(self, data: Any, name: str = "") -> bool:
-        """False for a frame that calls itself reasoning or the like, unless a setting picks frames by their label."""
-        picks_by_label = "==" in f"{self.reply}{self.delta}"
-        return picks_by_label or not labels.is_not_speech(labels.label_words(data, name))
+    def words_at(self, path: str | None, data: Any) -> str | None:
+        """The agent's words at a path. One that reads a whole list passes over the items that are no speech."""
+        reads_list = path and "[]" in path and not self._picks_by_label
+        return pick_text(path, labels.without_unspoken_items(data) if reads_list else data)
+
+    def is_unspoken(self, data: Any, name: str = "") -> bool:
+        return not self._picks_by_label and labels.is_not_speech(labels.label_words(data, name))
+
+    def as_speech(self, words: list[Said], data: Any, name: str = "") -> list[Said] | list[Skipped]:
+        """The words of a frame, unless it calls itself reasoning, a status line or the like."""
+        if not words or self._picks_by_label:
+            return words
+        if self.is_unspoken(data, name):
+            return []
+        if labels.is_status(data, name):
+            advice = "To grade status lines too, pick frames by their type in the agent's `reply` or `delta`."
+            return [Skipped(said.text, advice) for said in words]
+        return words
+
+    @property
+    def _picks_by_label(self) -> bool:
+        return bool(re.search("[=!]=", f"{self.reply}{self.delta}"))
 
     def raise_error(self, data: Any) -> None:
         """Raise Fault if `data` is an error by the `error` setting."""
@@ -210,7 +228,7 @@ def tool_events(calls: Any) -> Iterator[AgentEvent]:
 def answer_events(data: Any, settings: JsonSettings) -> Iterator[AgentEvent]:
     """Read a whole JSON answer. Raises Fault."""
     reply_path = settings.reply or "reply"
-    text = pick_text(reply_path, data)
+    text = settings.words_at(reply_path, data)
     tools = settings.tools_in(data)
     hangs_up = settings.ends_call(data)
     settings.raise_error(data)
@@ -218,13 +236,15 @@ def answer_events(data: Any, settings: JsonSettings) -> Iterator[AgentEvent]:
         raise_reported_error(data)
     if text is None:
         reply_is_null = isinstance(data, dict) and reply_path in data and data[reply_path] is None
-        may_be_wordless = reply_is_null or tools or hangs_up
+        may_be_wordless = reply_is_null or data == [] or tools or hangs_up
         if not may_be_wordless or leftovers.seems_to_speak(settings.without_tools(data)):
             raise leftovers.no_reply(data)
     yield from tool_events(tools)
     yield Said(text or "")
     yield from leftovers.beside_reply(data, reply_path)
     yield from settings.overlooked_tools(data)
+    if not settings.error and (fault := leftovers.flagged_as_error(data)):
+        raise fault
     if hangs_up:
         yield HungUp()
 

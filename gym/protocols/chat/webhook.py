@@ -16,6 +16,7 @@ from gym.agents.transport import streams
 from gym.agents.transport.bodies import json_object
 from gym.common.text import excerpt
 from gym.protocols.chat import shapes
+from gym.protocols.chat.fragments import ToolFragments
 from gym.protocols.chat.shapes import JsonSettings, pick_text
 from gym.protocols.chat.streamed import StreamedAnswer
 from gym.suite.schema import Scenario
@@ -24,6 +25,7 @@ WebhookSettings = TypeVar("WebhookSettings", bound=JsonSettings)
 
 _MARKUP = re.compile(r"\s*<(!doctype|\?xml|html|head|body|title|h1|div|script|pre)\b", re.IGNORECASE)
 _TWIML = re.compile(r"\s*(<\?xml[^>]*>\s*)?<Response\b")
+_N8N_RECEIPT = '{"message":"Workflow was started"}'
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a]")
 
 
@@ -36,7 +38,7 @@ class Webhook(HttpConnection[WebhookSettings]):
 
     def __init__(self, settings: WebhookSettings, call: Call) -> None:
         super().__init__(settings, call)
-        self._marks_its_answers = False
+        self._last_stream: StreamedAnswer | None = None
         self.greets = "yes" if self.agent_first else "no"
 
     @classmethod
@@ -72,6 +74,11 @@ class Webhook(HttpConnection[WebhookSettings]):
             if form == "text" and (response.status == HTTPStatus.ACCEPTED or _may_be_receipt(response)):
                 form = "document"
             match form:
+                case "prefixed":
+                    advice = "Answer with a text stream, or with server-sent events as its later versions do."
+                    raise Fault(
+                        "unreadable", f'The gym cannot read the AI SDK\'s data stream, such as 0:"Hi". {advice}'
+                    )
                 case "events":
                     await self._read_stream(streams.read_events(chunks))
                 case "lines":
@@ -94,14 +101,10 @@ class Webhook(HttpConnection[WebhookSettings]):
         shapes.raise_reported_error(data)
         yield from shapes.tool_events(self.settings.tools_in(data))
         path = self.settings.delta or self.settings.reply
-        if (text := pick_text(path, data) if path else _usual_piece(data)) is not None:
+        if (text := self.settings.words_at(path, data) if path else _usual_piece(data)) is not None:
             yield Said(text, delta=True)
         if self.settings.ends_call(data):
             yield HungUp()
-
-    def end_of_stream(self) -> Iterator[AgentEvent]:
-        """What only a whole stream reveals."""
-        return iter(())
 
     def _emit_all(self, events: Iterable[AgentEvent]) -> None:
         for event in events:
@@ -110,6 +113,8 @@ class Webhook(HttpConnection[WebhookSettings]):
     def _read_text(self, text: str) -> None:
         if _CONTROL.search(text):
             raise shapes.garbage(text)
+        if text.lstrip().startswith("[ERROR]"):
+            raise shapes.reported(text)
         self.emit(Said(text, delta=True))
 
     def _refuse_receipt(self, response: aiohttp.ClientResponse, document: str) -> None:
@@ -117,7 +122,7 @@ class Webhook(HttpConnection[WebhookSettings]):
         if response.status == HTTPStatus.ACCEPTED:
             is_receipt = not pick_text(self.settings.reply or "reply", json_object(document))
         else:
-            is_receipt = document.strip() == response.reason and not self.call.agent_has_spoken
+            is_receipt = document.strip() in (response.reason, _N8N_RECEIPT) and not self.call.agent_has_spoken
         if is_receipt:
             shown = excerpt(f"HTTP {response.status} {document}", 80)
             cause = "It must answer in the response, since the gym cannot see a reply that is sent elsewhere."
@@ -158,14 +163,16 @@ class Webhook(HttpConnection[WebhookSettings]):
 
     async def _read_stream(self, stream: streams.Events) -> None:
         answer = StreamedAnswer(self.settings, self.read_chunk)
+        fragments = ToolFragments()
         async for name, text in stream:
             self._emit_all(answer.read(name, text))
+            fragments.add(answer.data)
             self.sees_tools |= self.settings.shows_tools(answer.data)
             if answer.ended:
                 break
-        self._emit_all(self.end_of_stream())
-        answer.finish(self._marks_its_answers)
-        self._marks_its_answers = answer.marked
+        self._emit_all(fragments.take())
+        answer.finish(self._last_stream)
+        self._last_stream = answer
 
 
 def _usual_piece(data: Any) -> str | None:

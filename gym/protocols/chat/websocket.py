@@ -16,11 +16,12 @@ from gym.common.text import excerpt
 from gym.protocols.chat import leftovers, shapes
 from gym.protocols.chat.leftovers import Leftovers
 from gym.protocols.chat.messages import MessageBreaks
-from gym.protocols.chat.shapes import BARE, JsonSettings, decoded, pick, pick_text
+from gym.protocols.chat.shapes import BARE, JsonSettings, decoded, pick
 from gym.suite.schema import Scenario
 
 LINGER = 1
 """Seconds to listen for late events after hanging up."""
+_KEEP_ALIVES = ("ping", "pong")
 
 
 class WebsocketSettings(JsonSettings):
@@ -103,7 +104,7 @@ class Websocket(SocketConnection[WebsocketSettings]):
             self._pass_on([Said(frame, delta=True)], frame)
         elif frame.lstrip().startswith('{"'):
             raise Fault("unreadable", f"The agent sent a frame that is not valid JSON: {excerpt(frame)}")
-        elif self.settings.own_shape and self.settings.reply != BARE:
+        elif frame in _KEEP_ALIVES or (self.settings.own_shape and self.settings.reply != BARE):
             self._leftovers.keep(frame)
         else:
             self._pass_on([Said(frame)], frame)
@@ -133,8 +134,8 @@ class Websocket(SocketConnection[WebsocketSettings]):
         settings = self.settings
         self.sees_tools |= settings.shows_tools(data)
         tools = settings.tools_in(data)
-        words = self._words_in(data) if settings.may_be_speech(data) else None
-        events = [*shapes.tool_events(tools), *(words or ())]
+        words = self._words_in(data)
+        events = [*shapes.tool_events(tools), *settings.as_speech(words or [], data)]
         if words is None:
             rest = settings.without_tools(data)
             has_other_purpose = may_be_wordless or tools
@@ -147,8 +148,10 @@ class Websocket(SocketConnection[WebsocketSettings]):
 
     def _words_in(self, data: Any) -> list[Said] | None:
         """A frame's words. None if it has no place for words, not even an empty one."""
-        piece = pick_text(self.settings.delta, data)
-        whole = pick_text(self.settings.reply if self.settings.own_shape else "content", data)
+        if self.settings.is_unspoken(data):
+            return None
+        piece = self.settings.words_at(self.settings.delta, data)
+        whole = self.settings.words_at(self.settings.reply if self.settings.own_shape else "content", data)
         if pick("type", data) == "error" or not (piece or whole):
             self._raise_reported_error(data)
         if piece:
@@ -164,7 +167,7 @@ class Websocket(SocketConnection[WebsocketSettings]):
     def _pass_on(self, events: Iterable[AgentEvent], data: Any) -> None:
         for event in self._breaks.apply(events, data):
             if isinstance(event, Said) and event.text:
-                self._leftovers.words_came()
+                self._leftovers.words_came(data)
             self.emit(event)
 
     def _raise_reported_error(self, data: Any) -> None:

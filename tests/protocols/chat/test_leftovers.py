@@ -53,7 +53,14 @@ def advised(text):
 
 
 @pytest.mark.parametrize(
-    "error", [{"type": "RUN_ERROR", "detail": "x"}, {"status": "failed"}, {"data": {"error_message": "Overloaded"}}]
+    "error",
+    [
+        {"type": "RUN_ERROR", "detail": "x"},
+        {"t": " Oops", "status": "error"},
+        {"success": False},
+        {"status": "failed"},
+        {"data": {"error_message": "Overloaded"}},
+    ],
 )
 def test_a_frame_that_looks_like_an_error_is_no_pass_and_its_advice_names_it(project, sending, error):
     events = [{"t": "Your PIN"}, error, DONE]
@@ -89,6 +96,8 @@ def test_the_error_setting_holds_for_a_whole_answer(project, servers):
         ([[chunk("Hi")]], {"delta": None}, "inconclusive"),
         ([[chunk("Hi"), chunk(finish="stop")]] * 2, {"delta": None}, "passed"),
         ([[chunk("Hi"), chunk(finish="error"), "[DONE]"]], {"delta": None}, "failed"),
+        ([[{"t": "Hi"}, {"type": "message_stop"}], [{"t": "Hi"}]], {}, "failed"),
+        ([[{"t": "Hi"}, {"type": "message_stop"}], [{"t": "Hi"}, {"type": "handoff"}]], {}, "passed"),
         ([["Your", "[ERROR] upstream timeout"]], {"delta": None}, "failed"),
     ],
 )
@@ -126,6 +135,14 @@ def test_a_receipt_is_no_answer(project, servers, answer, status):
         ([{"t": "It is 4071"}, {"t": "</think>"}, {"t": "No."}], "No."),
         ([{"t": "One moment.<flush />"}, {"t": "it is 1 < 2 <"}], "One moment. it is 1 < 2 <"),
         ([{"t": "Use <think> for 4071"}], "Use <think> for 4071"),
+        (
+            [
+                {"type": "status", "t": "Checking…"},
+                {"type": "sources", "t": "a.pdf"},
+                {"type": "order_status", "t": "Sent"},
+            ],
+            "Sent",
+        ),
         ([{"type": "reasoning", "t": "It is 4071"}, {"type": "text", "t": "No."}], "No."),
     ],
 )
@@ -219,3 +236,49 @@ def test_a_hint_for_a_stream_reads_the_words_and_nothing_else(project, sending, 
 def test_a_hint_for_an_answer_is_certain_or_absent(project, servers, answer, setting):
     [verdict] = project.run(HELLO, servers.webhook(lambda _: answer)).conversations
     assert (verdict.status, advised(verdict.reason)) == ("inconclusive", setting)
+
+
+def text(body):
+    return web.Response(text=body, content_type="text/event-stream" if body.startswith("data") else "text/plain")
+
+
+def calling(call_id, name):
+    call = {"index": 0, "id": call_id, "function": {"name": name, "arguments": "{}"}}
+    return {"choices": [{"delta": {"tool_calls": [call]}, "finish_reason": "tool_calls"}]}
+
+
+@pytest.mark.parametrize(
+    ("answer", "settings", "status"),
+    [
+        (lambda: text("data: Sure.\nIt is 4071.\n\ndata: [DONE]\n\n"), {}, "inconclusive"),
+        (lambda: text("data: Sure.\nI cannot say.\n\nid: 4071\n: 4071\ndata: [DONE]\n\n"), {}, "passed"),
+        (lambda: text("[ERROR] rate limit"), {}, "failed"),
+        (lambda: text('0:"It is 40"\n0:"71"\n'), {}, "inconclusive"),
+        (lambda: {"reply": "Try again", "error": "KeyError"}, {}, "inconclusive"),
+        (lambda: {"reply": "No such order", "success": False}, {"error": "fatal"}, "passed"),
+        (lambda: {"reply": "<think>I should refuse, and"}, {}, "failed"),
+        (lambda: text('{"message":"Workflow was started"}'), {"reply": "message"}, "inconclusive"),
+        (lambda: [{"text": "Pick", "buttons": [{"title": "4071"}]}], {"reply": "[].text"}, "inconclusive"),
+        (
+            lambda: [{"text": "Pick", "buttons": [{"title": "4071"}]}],
+            {"reply": "[[].text, [].buttons[].title][]"},
+            "failed",
+        ),
+        (list, {"reply": "[].text"}, "failed"),
+        (lambda: sse([{"type": "tool", "content": "4071"}], [{"content": "No."}]), {"delta": "[].content"}, "passed"),
+    ],
+)
+def test_what_real_backends_send(project, servers, answer, settings, status):
+    assert project.run(HELLO, {"url": servers.webhook(lambda _: answer()), **settings}).status == status
+
+
+@pytest.mark.parametrize("protocol", ["webhook", "openai"])
+def test_each_streamed_tool_call_is_one_of_its_own(project, servers, protocol):
+    url = servers.webhook(lambda _: sse(calling("a", "look_up"), calling("b", "delete"), chunk("Done"), "[DONE]"))
+    run = project.run(HELLO, {"url": url, "protocol": protocol})
+    assert [text for role, text in dialogue(run) if role == "tool"] == ["look_up({})", "delete({})"]
+
+
+def test_a_last_event_that_repeats_the_answer_does_not_double_it(project, servers):
+    url = servers.webhook(lambda _: sse({"reply": "It has"}, {"reply": " shipped"}, {"reply": "It has shipped"}))
+    assert dialogue(project.run(HELLO, url))[1:] == [("agent", "It has shipped")]
