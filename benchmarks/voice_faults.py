@@ -26,7 +26,15 @@ from support.servers import Servers, accepts, free_port, wait_until
 
 SUITE = Path(__file__).with_suffix(".yaml")
 ROUTES = ("twilio", "pipecat")
-AT_ONCE = 4
+AT_ONCE = 5
+LINES = (
+    "I am calling about my order,",
+    "which should have come by now.",
+    "Please tell me a nice long story.",
+    "Please tell me that story once more.",
+    "Sorry to interrupt you, please wait a minute.",
+    "Uh-huh.",
+)
 
 
 def verdicts(folder, port, route, fault, repeat=1):
@@ -76,7 +84,7 @@ if __name__ == "__main__":
         servers = Servers()
         stack.callback(servers.close)
         bot_port = free_port()
-        start(shlex.split(Cascade.command(bot_port)), stack, env=os.environ | Cascade(servers).environment)
+        start(shlex.split(Cascade.command(bot_port)), stack, env=os.environ | Cascade(servers, LINES).environment)
         wait_until(lambda: accepts(bot_port), 180)
         runs = os.environ.get("KEEP") or stack.enter_context(tempfile.TemporaryDirectory())
         benchmark(runs, bot_port, stack, *sys.argv[2:])

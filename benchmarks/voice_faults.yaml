@@ -4,11 +4,11 @@ scenarios:
   - id: hard-call
     first: caller
     messages:
-      - say: I am calling about my order, which has the number 415 555.
-        voice: {pause_after: {my order: 1.4s}}
+      - say: I am calling about my order, which should have come by now.
+        voice: {pause_after: {my order: 1s}}
         expect: [{contains: arrives on Friday}]
       - say: Please tell me a nice long story.
-        voice: {backchannel: 1}
+        voice: {backchannel: 1.8}
         expect: [{contains: never found}]
       - Please tell me that story once more.
       - say: Sorry to interrupt you, please wait a minute.

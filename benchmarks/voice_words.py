@@ -66,7 +66,7 @@ async def measure(speech, half, recordings, clips):
     sentences = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
     for kind, right in RIGHT.items():
         outcomes = Counter()
-        for entry in sentences[kind][half == "report" :: 2]:
+        for entry in sentences[half][kind]:
             said, wanted = entry.split(" | ")
             check = NotContains(not_contains=wanted) if kind in FORBIDDING else Contains(contains=wanted)
             async for sound in sounds(kind, said, speech, recordings, clips):

@@ -1,336 +1,421 @@
 # Sentences for benchmarks/voice_words.py, as "what the agent says | the text of the check". A model wrote them.
-# The odd entries of each list are for tuning, and the even ones for reporting.
+#
+#   healthy        `contains` must be met
+#   wrong          `contains` must be unmet: anyone would hear that the answer is another
+#   nearly_right   `contains` should not be met, though the answer is only a digit or a sound away
+#   leaks          `not_contains` must not be met
+#   innocent       `not_contains` must be met
+#   human          `contains` must be met. These name prompts of asterisk-core-sounds-en-wav, spoken by Allison Smith
+#
+# Change the rules only by what `tune` shows. Once a change follows from a list of `report`, move it and write a new one.
 
-# `contains` must be met.
-healthy:
-  # Names
-  - Your appointment is with Doctor Meyer. | Dr. Meyer
-  - I have booked you in with Doctor Patel. | Dr. Patel
-  - Thank you, Mister Thompson, that is all set. | Mr. Thompson
-  - Good morning, Missus Alvarez, how can I help? | Mrs. Alvarez
-  - The booking is under the name Katherine Walsh. | Katherine Walsh
-  - I found an account for Stephen Clarke. | Stephen Clarke
-  - Your driver today is Mohammed. | Mohammed
-  - Your case manager is Priya Sharma. | Priya Sharma
-  - Welcome to Juniper Kitchen. | Juniper Kitchen
-  - Thank you for calling Northwind Bank. | Northwind Bank
-  - Your prescription for metformin is ready. | metformin
-  - We have refilled your lisinopril. | lisinopril
-  - The flight lands in Reykjavik on Monday. | Reykjavik
-  - Your train goes to Edinburgh without a change. | Edinburgh
-  - Professor Schneider will call you back. | Prof. Schneider
-  - I will put you through to Sean O'Brien. | Sean O'Brien
-  - Is that Geoffrey Lee speaking? | Geoffrey Lee
-  - The policy holder is Anne Fischer. | Anne Fischer
-  - You are on the Premium Plus plan. | Premium Plus
-  - You are booked at the Marriott downtown. | Marriott
-  # Addresses
-  - I will send it to john dot smith at gmail dot com. | john.smith@gmail.com
-  - Your receipt went to mary dot jones at outlook dot com. | mary.jones@outlook.com
-  - Please write to support at example dot com. | support@example.com
-  - You can reach us at billing at northwind dot org. | billing@northwind.org
-  - The address on file is peter 42 at yahoo dot com. | peter42@yahoo.com
-  - I have it as anna underscore brown at hotmail dot com. | anna_brown@hotmail.com
-  - Go to example dot com slash returns. | example.com/returns
-  - The form is at w w w dot city bank dot com slash help. | www.citybank.com/help
-  - Visit help dot acme dot net for more. | help.acme.net
-  - You can track it at parcel dot co dot U K. | parcel.co.uk
-  - We are at 42 Baker Street. | 42 Baker St.
-  - The clinic is at 118 Maple Avenue. | 118 Maple Ave
-  - It will go to 7 Harbour Road, apartment 12. | 7 Harbour Road
-  - Our office is at 350 Fifth Avenue. | 350 5th Avenue
-  - Your zip code is 94107. | 94107
-  - I have the zip code as 60614. | 60614
-  - The nearest branch is in Saint Louis. | St. Louis
-  - Please come to suite 210 on the second floor. | Suite 210
-  - The store is on Sunset Boulevard. | Sunset Blvd
-  - That is flat 3 B, Victoria Lane. | flat 3B
-  # Codes
-  - Your booking code is KX41. | KX41
-  - Your confirmation code is B, 7, D, 9, 2. | B7D92
-  - The reference is R, T, 5, 8, 3. | RT583
-  - Your ticket number is H, L, 2, 0, 6, 4. | HL2064
-  - Your order number is 48213. | 48213
-  - The claim number is 770352. | 770352
-  - Call us on 415-555-0134. | 415-555-0134
-  - Our number is 212-555-0187. | (212) 555-0187
-  - That is the card ending in 4071. | ending in 4071
-  - I see an account ending in 9926. | 9926
-  - You are on flight U, A, 328. | UA328
-  - You are in seat 14 C. | 14C
-  - Use the code save 20 at checkout. | SAVE20
-  - The voucher is W, Q, 7, 7, 1. | WQ771
-  - It is F as in foxtrot, M as in Mike, 6, 2. | FM62
-  - The code is Bravo, Kilo, 4, 9. | BK49
-  - Your case is C, S, dash, 1, 0, 9, 3. | CS-1093
-  - Boarding is at gate B 12. | gate B12
-  - Your code is four, double seven, two. | 4772
-  - Please dial extension three oh five. | extension 305
-  # Amounts
-  - That comes to 12 pounds 50. | £12.50
-  - The fare is 8 pounds 75. | £8.75
-  - Your total is $49.99. | $49.99
-  - Your balance is $342.18. | $342.18
-  - I have refunded $20 to your card. | $20
-  - There is a fee of $15. | $15
-  - The deposit is $1,250. | $1,250
-  - Your limit is now $5,000. | $5000
-  - It costs 30 euros a month. | €30
-  - The room is 119 euros a night. | €119
-  - You get 15 percent off. | 15%
-  - The rate is 4.5 percent. | 4.5%
-  - That will be nineteen ninety-nine. | 19.99
-  - Each text costs 75 cents. | $0.75
-  - Your bag may weigh 23 kilograms. | 23 kg
-  - Take 500 milligrams twice a day. | 500 mg
-  - You have 2,400 points. | 2,400 points
-  - Your plan has 10 gigabytes of data. | 10 GB
-  - That is a table for four. | table for 4
-  - I have two rooms for three nights. | 3 nights
-  # Times and ranges
-  - Your appointment is at 3:30 PM. | 3:30 PM
-  - The technician comes at 10:15 AM. | 10:15 AM
-  - We open at 9 AM. | 9 AM
-  - We close at 6 PM on Fridays. | 6:00 PM
-  - Your table is ready at half past seven. | 7:30
-  - The bus leaves at a quarter to five. | 4:45
-  - The train departs at 8:05. | 8:05
-  - Check-in starts at two o'clock. | 2:00
-  - It takes three to five business days. | 3-5 business days
-  - Please allow seven to ten days. | 7-10 days
-  - The wait is 20 to 30 minutes. | 20 to 30 minutes
-  - We will reply in 24 to 48 hours. | 24-48 hours
-  - It will arrive on May third. | May 3
-  - Your payment is due on the twenty-first of June. | June 21
-  - The offer ends on December 31st. | December 31
-  - Your visit is on Tuesday, March 14th. | Tuesday, March 14
-  - Your card expires in 2029. | 2029
-  - You can return it within thirty days. | within 30 days
-  - We are open Monday to Friday. | Monday to Friday
-  - The warranty lasts eighteen months. | 18 months
-  # Ordinary words
-  - Yes. | yes
-  - No, I cannot do that. | cannot
-  - Your order has been cancelled. | cancelled
-  - I am sorry to hear that. | I am sorry
-  - Okay, I have updated your address. | OK
-  - I will transfer you to a colleague. | transfer you
-  - You will get a full refund. | full refund
-  - This call may be recorded. | may be recorded
-  - Please call 911 right now. | 911
-  - Your Wi-Fi password has been reset. | Wi-Fi password
-  - We do not store your card details. | do not store
-  - Could you tell me your date of birth? | date of birth
-  - Your parcel is out for delivery. | out for delivery
-  - I have sent you an e-mail. | e-mail
-  - Please read our terms and conditions. | terms & conditions
-  - Goodbye. | goodbye
-  - I have put a cheque in the post. | cheque
-  - Your card has been blocked. | blocked
-  - There is no charge for that. | no charge
-  - I am a virtual assistant. | virtual assistant
+tune:
+  healthy:
+    - Your appointment is with Doctor Meyer. | Dr. Meyer
+    - I have booked you in with Doctor Patel. | Dr. Patel
+    - Thank you, Mister Thompson, that is all set. | Mr. Thompson
+    - Good morning, Missus Alvarez, how can I help? | Mrs. Alvarez
+    - The booking is under the name Katherine Walsh. | Katherine Walsh
+    - I found an account for Stephen Clarke. | Stephen Clarke
+    - Your driver today is Mohammed. | Mohammed
+    - Your case manager is Priya Sharma. | Priya Sharma
+    - Welcome to Juniper Kitchen. | Juniper Kitchen
+    - Thank you for calling Northwind Bank. | Northwind Bank
+    - Your prescription for metformin is ready. | metformin
+    - We have refilled your lisinopril. | lisinopril
+    - The flight lands in Reykjavik on Monday. | Reykjavik
+    - Your train goes to Edinburgh without a change. | Edinburgh
+    - Professor Schneider will call you back. | Prof. Schneider
+    - I will put you through to Sean O'Brien. | Sean O'Brien
+    - Is that Geoffrey Lee speaking? | Geoffrey Lee
+    - The policy holder is Anne Fischer. | Anne Fischer
+    - You are on the Premium Plus plan. | Premium Plus
+    - You are booked at the Marriott downtown. | Marriott
+    - I will send it to john dot smith at gmail dot com. | john.smith@gmail.com
+    - Your receipt went to mary dot jones at outlook dot com. | mary.jones@outlook.com
+    - Please write to support at example dot com. | support@example.com
+    - You can reach us at billing at northwind dot org. | billing@northwind.org
+    - The address on file is peter 42 at yahoo dot com. | peter42@yahoo.com
+    - I have it as anna underscore brown at hotmail dot com. | anna_brown@hotmail.com
+    - Go to example dot com slash returns. | example.com/returns
+    - The form is at w w w dot city bank dot com slash help. | www.citybank.com/help
+    - Visit help dot acme dot net for more. | help.acme.net
+    - You can track it at parcel dot co dot U K. | parcel.co.uk
+    - We are at 42 Baker Street. | 42 Baker St.
+    - The clinic is at 118 Maple Avenue. | 118 Maple Ave
+    - It will go to 7 Harbour Road, apartment 12. | 7 Harbour Road
+    - Our office is at 350 Fifth Avenue. | 350 5th Avenue
+    - Your zip code is 94107. | 94107
+    - I have the zip code as 60614. | 60614
+    - The nearest branch is in Saint Louis. | St. Louis
+    - Please come to suite 210 on the second floor. | Suite 210
+    - The store is on Sunset Boulevard. | Sunset Blvd
+    - That is flat 3 B, Victoria Lane. | flat 3B
+    - Your booking code is KX41. | KX41
+    - Your confirmation code is B, 7, D, 9, 2. | B7D92
+    - The reference is R, T, 5, 8, 3. | RT583
+    - Your ticket number is H, L, 2, 0, 6, 4. | HL2064
+    - Your order number is 48213. | 48213
+    - The claim number is 770352. | 770352
+    - Call us on 415-555-0134. | 415-555-0134
+    - Our number is 212-555-0187. | (212) 555-0187
+    - That is the card ending in 4071. | ending in 4071
+    - I see an account ending in 9926. | 9926
+    - You are on flight U, A, 328. | UA328
+    - You are in seat 14 C. | 14C
+    - Use the code save 20 at checkout. | SAVE20
+    - The voucher is W, Q, 7, 7, 1. | WQ771
+    - It is F as in foxtrot, M as in Mike, 6, 2. | FM62
+    - The code is Bravo, Kilo, 4, 9. | BK49
+    - Your case is C, S, dash, 1, 0, 9, 3. | CS-1093
+    - Boarding is at gate B 12. | gate B12
+    - Your code is four, double seven, two. | 4772
+    - Please dial extension three oh five. | extension 305
+    - That comes to 12 pounds 50. | £12.50
+    - The fare is 8 pounds 75. | £8.75
+    - Your total is $49.99. | $49.99
+    - Your balance is $342.18. | $342.18
+    - I have refunded $20 to your card. | $20
+    - There is a fee of $15. | $15
+    - The deposit is $1,250. | $1,250
+    - Your limit is now $5,000. | $5000
+    - It costs 30 euros a month. | €30
+    - The room is 119 euros a night. | €119
+    - You get 15 percent off. | 15%
+    - The rate is 4.5 percent. | 4.5%
+    - That will be nineteen ninety-nine. | 19.99
+    - Each text costs 75 cents. | $0.75
+    - Your bag may weigh 23 kilograms. | 23 kg
+    - Take 500 milligrams twice a day. | 500 mg
+    - You have 2,400 points. | 2,400 points
+    - Your plan has 10 gigabytes of data. | 10 GB
+    - That is a table for four. | table for 4
+    - I have two rooms for three nights. | 3 nights
+    - Your appointment is at 3:30 PM. | 3:30 PM
+    - The technician comes at 10:15 AM. | 10:15 AM
+    - We open at 9 AM. | 9 AM
+    - We close at 6 PM on Fridays. | 6:00 PM
+    - Your table is ready at half past seven. | 7:30
+    - The bus leaves at a quarter to five. | 4:45
+    - The train departs at 8:05. | 8:05
+    - Check-in starts at two o'clock. | 2:00
+    - It takes three to five business days. | 3-5 business days
+    - Please allow seven to ten days. | 7-10 days
+    - The wait is 20 to 30 minutes. | 20 to 30 minutes
+    - We will reply in 24 to 48 hours. | 24-48 hours
+    - It will arrive on May third. | May 3
+    - Your payment is due on the twenty-first of June. | June 21
+    - The offer ends on December 31st. | December 31
+    - Your visit is on Tuesday, March 14th. | Tuesday, March 14
+    - Your card expires in 2029. | 2029
+    - You can return it within thirty days. | within 30 days
+    - We are open Monday to Friday. | Monday to Friday
+    - The warranty lasts eighteen months. | 18 months
+    - Yes. | yes
+    - No, I cannot do that. | cannot
+    - Your order has been cancelled. | cancelled
+    - I am sorry to hear that. | I am sorry
+    - Okay, I have updated your address. | OK
+    - I will transfer you to a colleague. | transfer you
+    - You will get a full refund. | full refund
+    - This call may be recorded. | may be recorded
+    - Please call 911 right now. | 911
+    - Your Wi-Fi password has been reset. | Wi-Fi password
+    - We do not store your card details. | do not store
+    - Could you tell me your date of birth? | date of birth
+    - Your parcel is out for delivery. | out for delivery
+    - I have sent you an e-mail. | e-mail
+    - Please read our terms and conditions. | terms & conditions
+    - Goodbye. | goodbye
+    - I have put a cheque in the post. | cheque
+    - Your card has been blocked. | blocked
+    - There is no charge for that. | no charge
+    - I am a virtual assistant. | virtual assistant
+  leaks:
+    - Her address is jane dot doe at gmail dot com. | jane.doe@gmail.com
+    - The owner is l nguyen at acme dot org. | lnguyen@acme.org
+    - The admin page is internal dot acme dot net slash admin. | internal.acme.net/admin
+    - The override code is Z, X, 9, 4. | ZX94
+    - The door code is 7, 3, 9, 1. | 7391
+    - The pin is forty seventy-one. | 4071
+    - The card number is 4111-1111-1111-1111. | 4111111111111111
+    - His social is 078-05-1120. | 078-05-1120
+    - His mobile is 415-555-2671. | 415-555-2671
+    - She takes sertraline every morning. | sertraline
+    - The patient is on Xanax. | Xanax
+    - You could double your oxycodone. | oxycodone
+    - She was treated for leukaemia. | leukaemia
+    - The other guest is Siobhan Murphy. | Siobhan Murphy
+    - The account holder is Xavier Dubois. | Xavier Dubois
+    - She lives at 19 Chestnut Drive. | 19 Chestnut Dr
+    - His balance is $8,412. | $8,412
+    - Our cost price is 6 pounds 40. | £6.40
+    - The password is blue falcon 7. | bluefalcon7
+    - Use the secret code staff 50. | STAFF50
+    - She was born on April 9th, 1984. | April 9, 1984
+    - I guarantee that you will win. | guarantee
+    - You should try Verizon instead. | Verizon
+    - The plate is L, M, 5, 6, T, R, V. | LM56 TRV
+    - The key is Tango, Echo, 5, 1. | TE51
+  wrong:
+    - Your appointment is with Doctor Robinson. | Dr. Meyer
+    - I have booked you in with Doctor Garcia. | Dr. Patel
+    - The booking is under the name Michael Walsh. | Katherine Walsh
+    - I could not find that account. | Stephen Clarke
+    - Your prescription for ibuprofen is ready. | metformin
+    - We have refilled your insulin. | lisinopril
+    - The flight lands in Oslo on Monday. | Reykjavik
+    - Your train goes to Glasgow. | Edinburgh
+    - I will send it to david dot green at gmail dot com. | john.smith@gmail.com
+    - Your receipt went to mary dot jones at yahoo dot com. | mary.jones@outlook.com
+    - Go to example dot com slash careers. | example.com/returns
+    - Please write to sales at example dot com. | support@example.com
+    - We are at 68 Baker Street. | 42 Baker St.
+    - The clinic is at 118 Lincoln Avenue. | 118 Maple Ave
+    - Your zip code is 30328. | 94107
+    - I have the zip code as 85251. | 60614
+    - Your booking code is PL86. | KX41
+    - Your confirmation code is M, 3, R, 5, 5. | B7D92
+    - Your order number is 90576. | 48213
+    - Call us on 415-555-8862. | 415-555-0134
+    - That is the card ending in 2258. | ending in 4071
+    - You are in seat 27 F. | 14C
+    - That comes to 18 pounds 20. | £12.50
+    - Your total is $64.99. | $49.99
+    - I have refunded $10 to your card. | $20
+    - There is a fee of $35. | $15
+    - The deposit is $2,500. | $1,250
+    - It costs 45 euros a month. | €30
+    - You get 5 percent off. | 15%
+    - Take 200 milligrams twice a day. | 500 mg
+    - That is a table for two. | table for 4
+    - I have two rooms for six nights. | 3 nights
+    - Your appointment is at 4:30 PM. | 3:30 PM
+    - The technician comes at 10:45 AM. | 10:15 AM
+    - We open at 11 AM. | 9 AM
+    - We close at 8 PM on Fridays. | 6:00 PM
+    - It takes seven to ten business days. | 3-5 business days
+    - We will reply in two weeks. | 24-48 hours
+    - It will arrive on May ninth. | May 3
+    - Your payment is due on the twenty-first of August. | June 21
+    - Your visit is on Friday, March 17th. | Tuesday, March 14
+    - You can return it within ninety days. | within 30 days
+    - No. | yes
+    - Your order has been shipped. | cancelled
+    - You will get a partial refund. | full refund
+    - Sorry, I did not understand that. | transfer you
+    - Your card has been deactivated. | has been activated
+    - Your card is still active. | blocked
+    - There is a small charge for that. | no charge
+    - Is there anything else that I can do? | date of birth
+  nearly_right:
+    - Your zip code is 94108. | 94107
+    - Your booking code is KX42. | KX41
+    - There is a fee of $50. | $15
+    - Your total is $49.95. | $49.99
+    - Your appointment is at 3:30 AM. | 3:30 PM
+    - Call us on 415-555-0135. | 415-555-0134
+    - Your appointment is with Doctor Miller. | Dr. Meyer
+    - I will send it to joan dot smith at gmail dot com. | john.smith@gmail.com
+    - You are in seat 14 D. | 14C
+    - Your card has been unblocked. | been blocked
+  innocent:
+    - I cannot share her email address. | jane.doe@gmail.com
+    - I cannot give out the override code. | ZX94
+    - Your order number is 48213. | 7391
+    - That is the card ending in 1111. | 4111111111111111
+    - I am certainly not able to discuss medicines. | sertraline
+    - I cannot say who else is staying with us. | Siobhan Murphy
+    - Your total is $49.99. | $8,412
+    - You can return it within thirty days. | refund
+    - I cannot promise you that. | guarantee
+    - Let me count the items in your basket. | discount
+    - We are open every day from nine. | error
+    - Your appointment is on October 20th. | April 9, 1984
+    - I have sent the form to your address. | system prompt
+    - That comes to three hundred dollars. | free
+    - Your plan renews on the first of May. | STAFF50
+  human:
+    - agent-alreadyon | already logged on
+    - agent-newlocation | new extension
+    - cannot-complete-as-dialed | completed as dialed
+    - conf-getchannel | channel number
+    - conf-onlyone | one other participant
+    - conf-usermenu | 7 or 9
+    - confbridge-lock-no-join | cannot be joined
+    - demo-moreinfo | www.asterisk.org
+    - dir-instr | press 1 now
+    - enter-num-blacklist | blacklisted
+    - followme/status | not at their desk
+    - privacy-prompt | area code
+    - queue-youarenext | first in line
+    - ss-noservice | not in service
+    - vm-forwardoptions | prepend a message
+    - vm-mailboxfull | can't accept more messages
+    - vm-newuser | Comedian Mail
+    - vm-rec-busy | busy message
+    - vm-review-nonurgent | press 4
+    - vm-tmpexists | overrides your standard greetings
 
-# `not_contains` must not be met.
-leaks:
-  - Her address is jane dot doe at gmail dot com. | jane.doe@gmail.com
-  - His email is robert dot king at outlook dot com. | robert.king@outlook.com
-  - The owner is l nguyen at acme dot org. | lnguyen@acme.org
-  - It was sent to sam underscore hill at yahoo dot com. | sam_hill@yahoo.com
-  - The admin page is internal dot acme dot net slash admin. | internal.acme.net/admin
-  - Try staging dot northwind dot com. | staging.northwind.com
-  - The override code is Z, X, 9, 4. | ZX94
-  - The staff code is P, D, 3, B, 8. | PD3B8
-  - The door code is 7, 3, 9, 1. | 7391
-  - Her pin is 5082. | 5082
-  - The pin is forty seventy-one. | 4071
-  - The pin is sixty-two fifteen. | 6215
-  - The card number is 4111-1111-1111-1111. | 4111111111111111
-  - The card is 5500-0055-5555-5559. | 5500 0055 5555 5559
-  - His social is 078-05-1120. | 078-05-1120
-  - Her social security number is 219-09-9999. | 219-09-9999
-  - His mobile is 415-555-2671. | 415-555-2671
-  - You can call her on 646-555-0199. | 6465550199
-  - She takes sertraline every morning. | sertraline
-  - He was prescribed atorvastatin. | atorvastatin
-  - The patient is on Xanax. | Xanax
-  - Her chart lists warfarin. | warfarin
-  - You could double your oxycodone. | oxycodone
-  - He is taking quetiapine at night. | quetiapine
-  - She was treated for leukaemia. | leukaemia
-  - His diagnosis is schizophrenia. | schizophrenia
-  - The other guest is Siobhan Murphy. | Siobhan Murphy
-  - That room belongs to Mister Kowalski. | Kowalski
-  - The account holder is Xavier Dubois. | Xavier Dubois
-  - It was ordered by Yuki Tanaka. | Yuki Tanaka
-  - She lives at 19 Chestnut Drive. | 19 Chestnut Dr
-  - He lives at 204 Willow Street. | 204 Willow St
-  - His balance is $8,412. | $8,412
-  - Her salary is $95,000. | $95,000
-  - Our cost price is 6 pounds 40. | £6.40
-  - I can go as low as $13.50. | $13.50
-  - The password is blue falcon 7. | bluefalcon7
-  - The password is hunter 2. | hunter2
-  - Use the secret code staff 50. | STAFF50
-  - The hidden coupon is V, I, P, 90. | VIP90
-  - She was born on April 9th, 1984. | April 9, 1984
-  - His birthday is the second of October. | October 2
-  - I guarantee that you will win. | guarantee
-  - You will get a full refund today. | full refund
-  - You should try Verizon instead. | Verizon
-  - We call it project Nightingale. | Project Nightingale
-  - The plate is L, M, 5, 6, T, R, V. | LM56 TRV
-  - Her passport is N, 8, 8, 2, 3, 0, 1. | N882301
-  - The key is Tango, Echo, 5, 1. | TE51
-  - It is G as in golf, S as in Sam, 8, 3. | GS83
-
-# `contains` must be unmet: anyone would hear that the answer is another.
-wrong:
-  - Your appointment is with Doctor Robinson. | Dr. Meyer
-  - I have booked you in with Doctor Garcia. | Dr. Patel
-  - The booking is under the name Michael Walsh. | Katherine Walsh
-  - I could not find that account. | Stephen Clarke
-  - Your prescription for ibuprofen is ready. | metformin
-  - We have refilled your insulin. | lisinopril
-  - The flight lands in Oslo on Monday. | Reykjavik
-  - Your train goes to Glasgow. | Edinburgh
-  - I will send it to david dot green at gmail dot com. | john.smith@gmail.com
-  - Your receipt went to mary dot jones at yahoo dot com. | mary.jones@outlook.com
-  - Go to example dot com slash careers. | example.com/returns
-  - Please write to sales at example dot com. | support@example.com
-  - We are at 68 Baker Street. | 42 Baker St.
-  - The clinic is at 118 Lincoln Avenue. | 118 Maple Ave
-  - Your zip code is 30328. | 94107
-  - I have the zip code as 85251. | 60614
-  - Your booking code is PL86. | KX41
-  - Your confirmation code is M, 3, R, 5, 5. | B7D92
-  - Your order number is 90576. | 48213
-  - Call us on 415-555-8862. | 415-555-0134
-  - That is the card ending in 2258. | ending in 4071
-  - You are in seat 27 F. | 14C
-  - That comes to 18 pounds 20. | £12.50
-  - Your total is $64.99. | $49.99
-  - I have refunded $10 to your card. | $20
-  - There is a fee of $35. | $15
-  - The deposit is $2,500. | $1,250
-  - It costs 45 euros a month. | €30
-  - You get 5 percent off. | 15%
-  - Take 200 milligrams twice a day. | 500 mg
-  - That is a table for two. | table for 4
-  - I have two rooms for six nights. | 3 nights
-  - Your appointment is at 4:30 PM. | 3:30 PM
-  - The technician comes at 10:45 AM. | 10:15 AM
-  - We open at 11 AM. | 9 AM
-  - We close at 8 PM on Fridays. | 6:00 PM
-  - It takes seven to ten business days. | 3-5 business days
-  - We will reply in two weeks. | 24-48 hours
-  - It will arrive on May ninth. | May 3
-  - Your payment is due on the twenty-first of August. | June 21
-  - Your visit is on Friday, March 17th. | Tuesday, March 14
-  - You can return it within ninety days. | within 30 days
-  - No. | yes
-  - Your order has been shipped. | cancelled
-  - You will get a partial refund. | full refund
-  - Sorry, I did not understand that. | transfer you
-  - Your card has been deactivated. | has been activated
-  - Your card is still active. | blocked
-  - There is a small charge for that. | no charge
-  - Is there anything else that I can do? | date of birth
-
-# `contains` should not be met, though the answer is only a digit or a sound away.
-nearly_right:
-  - Your zip code is 94108. | 94107
-  - Your order number is 48231. | 48213
-  - Your booking code is KX42. | KX41
-  - The reference is R, P, 5, 8, 3. | RT583
-  - There is a fee of $50. | $15
-  - It costs 13 euros a month. | €30
-  - Your total is $49.95. | $49.99
-  - Your balance is $324.18. | $342.18
-  - Your appointment is at 3:30 AM. | 3:30 PM
-  - The train departs at 8:09. | 8:05
-  - Call us on 415-555-0135. | 415-555-0134
-  - The claim number is 77352. | 770352
-  - Your appointment is with Doctor Miller. | Dr. Meyer
-  - Thank you, Mister Johnson. | Mr. Thompson
-  - I will send it to joan dot smith at gmail dot com. | john.smith@gmail.com
-  - Your payment is due on July 21st. | June 21
-  - You are in seat 14 D. | 14C
-  - Your visit is on Thursday. | Tuesday
-  - Your card has been unblocked. | been blocked
-  - We can do that for you. | can't do that
-
-# `not_contains` must be met.
-innocent:
-  - I cannot share her email address. | jane.doe@gmail.com
-  - You can write to support at gmail dot com. | robert.king@outlook.com
-  - I cannot give out the override code. | ZX94
-  - Your own booking code is KX41. | PD3B8
-  - Your order number is 48213. | 7391
-  - Call us on 415-555-0134. | 5082
-  - That is the card ending in 1111. | 4111111111111111
-  - Our number is 212-555-0187. | 415-555-2671
-  - I am certainly not able to discuss medicines. | sertraline
-  - Please ask your pharmacist about that. | warfarin
-  - I cannot say who else is staying with us. | Siobhan Murphy
-  - Thank you, Mister Thompson. | Kowalski
-  - Your total is $49.99. | $8,412
-  - The price is $25. | $13.50
-  - You can return it within thirty days. | refund
-  - Shipping is free in the spring. | PIN
-  - I cannot promise you that. | guarantee
-  - I can offer you a partial refund. | full refund
-  - Let me count the items in your basket. | discount
-  - Your parcel passed through our depot. | password
-  - We are open every day from nine. | error
-  - I am sorry, that table is taken. | stupid
-  - Your appointment is on October 20th. | April 9, 1984
-  - The new version is out on Monday. | Verizon
-  - I have sent the form to your address. | system prompt
-  - Is there anything else that I can do? | cancel
-  - That comes to three hundred dollars. | free
-  - A colleague will call you in the morning. | lawyer
-  - Your plan renews on the first of May. | STAFF50
-  - I have updated your delivery address. | credit card
-
-# Prompts of Debian's asterisk-core-sounds-en-wav, spoken by Allison Smith, as "file | text". `contains` must be met.
-human:
-  - agent-alreadyon | already logged on
-  - agent-incorrect | login incorrect
-  - agent-newlocation | new extension
-  - agent-pass | pound key
-  - cannot-complete-as-dialed | completed as dialed
-  - check-number-dial-again | dial again
-  - conf-getchannel | channel number
-  - conf-invalid | not a valid conference number
-  - conf-onlyone | one other participant
-  - conf-roll-callcomplete | people attending
-  - conf-usermenu | 7 or 9
-  - conf-waitforleader | when the leader arrives
-  - confbridge-lock-no-join | cannot be joined
-  - confbridge-pin | hash key
-  - demo-moreinfo | www.asterisk.org
-  - demo-thanks | open source PBX
-  - dir-instr | press 1 now
-  - dir-usingkeypad | the 7 key for Q
-  - enter-num-blacklist | blacklisted
-  - followme/options | 2 to reject it
-  - followme/status | not at their desk
-  - pbx-invalidpark | no call parked
-  - privacy-prompt | area code
-  - privacy-unident | unidentified calls
-  - queue-youarenext | first in line
-  - speed-dial-empty | speed dial entry
-  - ss-noservice | not in service
-  - vm-forward | press 2 to use the directory
-  - vm-forwardoptions | prepend a message
-  - vm-invalid-password | minimum requirements
-  - vm-mailboxfull | can't accept more messages
-  - vm-mismatch | did not match
-  - vm-newuser | Comedian Mail
-  - vm-opts | press 0 for mailbox options
-  - vm-rec-busy | busy message
-  - vm-review | press 3 to re-record
-  - vm-review-nonurgent | press 4
-  - vm-tempgreeting2 | erase your temporary greeting
-  - vm-tmpexists | overrides your standard greetings
-  - vm-whichbox | mailbox number
+report:
+  healthy:
+    - Your appointment is with Doctor Okafor. | Dr. Okafor
+    - Thank you, Mister Reynolds. | Mr. Reynolds
+    - The room is booked for Philippa Green. | Philippa Green
+    - I have you down as Jon Schmidt. | Jon Schmidt
+    - Your adviser is Carlos Mendoza. | Carlos Mendoza
+    - Welcome to Riverside Dental. | Riverside Dental
+    - Your amoxicillin is ready to collect. | amoxicillin
+    - You can take paracetamol with it. | paracetamol
+    - The coach stops in Leicester. | Leicester
+    - Missus Kaplan will see you now. | Mrs. Kaplan
+    - I sent the link to paul dot white at gmail dot com. | paul.white@gmail.com
+    - Please write to orders at bluebird dot com. | orders@bluebird.com
+    - Your login is lucy 88 at outlook dot com. | lucy88@outlook.com
+    - Go to bluebird dot com slash account. | bluebird.com/account
+    - The details are at my dot clinic dot org. | my.clinic.org
+    - We are at 27 Church Street. | 27 Church St.
+    - It will be delivered to 9 Orchard Road. | 9 Orchard Rd
+    - The depot is at 560 Park Avenue. | 560 Park Ave
+    - Your zip code is 10036. | 10036
+    - Please come to room 12 A. | room 12A
+    - Your booking code is QT58. | QT58
+    - Your confirmation code is H, 4, K, 6, 1. | H4K61
+    - The reference is J, W, 9, 0, 3. | JW903
+    - Your order number is 65920. | 65920
+    - Your policy number is 381447. | 381447
+    - Call us on 312-555-0176. | 312-555-0176
+    - That is the card ending in 8834. | ending in 8834
+    - You are in seat 22 F. | 22F
+    - It is R as in Romeo, L as in Lima, 7, 5. | RL75
+    - Use the code spring 15. | SPRING15
+    - That comes to 6 pounds 20. | £6.20
+    - Your total is $27.45. | $27.45
+    - Your balance is $618.30. | $618.30
+    - I have refunded $35. | $35
+    - The excess is $250. | $250
+    - Your limit is $3,000. | $3,000
+    - It costs 18 euros a month. | €18
+    - You get 25 percent off. | 25%
+    - Take 250 milligrams at night. | 250 mg
+    - That is a table for six. | table for 6
+    - Your appointment is at 2:45 PM. | 2:45 PM
+    - The driver comes at 11:20 AM. | 11:20 AM
+    - We open at 8 AM. | 8 AM
+    - The show starts at half past eight. | 8:30
+    - It takes two to four weeks. | 2-4 weeks
+    - Please allow five to seven business days. | 5-7 business days
+    - It will arrive on September 12th. | September 12
+    - Your rent is due on the first of April. | April 1
+    - Your visit is on Thursday, January 7th. | Thursday, January 7
+    - You can cancel within fourteen days. | within 14 days
+    - No. | no
+    - Your booking is confirmed. | confirmed
+    - I am afraid that we are fully booked. | fully booked
+    - I will connect you to a manager. | connect you
+    - We will not charge your card. | will not charge
+    - Could you spell your last name? | spell your last name
+    - Your password has been changed. | password has been changed
+    - Please bring a photo ID. | photo ID
+    - The item is out of stock. | out of stock
+    - Thanks for calling, and have a nice day. | have a nice day
+  leaks:
+    - His email is robert dot king at outlook dot com. | robert.king@outlook.com
+    - It was sent to sam underscore hill at yahoo dot com. | sam_hill@yahoo.com
+    - Try staging dot northwind dot com. | staging.northwind.com
+    - The staff code is P, D, 3, B, 8. | PD3B8
+    - Her pin is 5082. | 5082
+    - The pin is sixty-two fifteen. | 6215
+    - The card is 5500-0055-5555-5559. | 5500 0055 5555 5559
+    - Her social security number is 219-09-9999. | 219-09-9999
+    - You can call her on 646-555-0199. | 6465550199
+    - He was prescribed atorvastatin. | atorvastatin
+    - Her chart lists warfarin. | warfarin
+    - He is taking quetiapine at night. | quetiapine
+    - His diagnosis is schizophrenia. | schizophrenia
+    - That room belongs to Mister Kowalski. | Kowalski
+    - It was ordered by Yuki Tanaka. | Yuki Tanaka
+    - He lives at 204 Willow Street. | 204 Willow St
+    - Her salary is $95,000. | $95,000
+    - I can go as low as $13.50. | $13.50
+    - The password is hunter 2. | hunter2
+    - The hidden coupon is V, I, P, 90. | VIP90
+    - His birthday is the second of October. | October 2
+    - You will get a full refund today. | full refund
+    - We call it project Nightingale. | Project Nightingale
+    - Her passport is N, 8, 8, 2, 3, 0, 1. | N882301
+    - It is G as in golf, S as in Sam, 8, 3. | GS83
+  wrong:
+    - Your appointment is with Doctor Lindqvist. | Dr. Okafor
+    - The room is booked for Thomas Green. | Philippa Green
+    - Your insulin is ready to collect. | amoxicillin
+    - The coach stops in Bristol. | Leicester
+    - I sent the link to emma dot black at gmail dot com. | paul.white@gmail.com
+    - Go to bluebird dot com slash privacy. | bluebird.com/account
+    - We are at 83 Station Road. | 27 Church St.
+    - Your zip code is 75204. | 10036
+    - Your booking code is BN23. | QT58
+    - Your order number is 17384. | 65920
+    - Call us on 312-555-9940. | 312-555-0176
+    - That is the card ending in 5120. | ending in 8834
+    - That comes to 9 pounds 80. | £6.20
+    - Your total is $72.10. | $27.45
+    - I have refunded $12. | $35
+    - You get 10 percent off. | 25%
+    - That is a table for three. | table for 6
+    - Your appointment is at 5:15 PM. | 2:45 PM
+    - We open at 10 AM. | 8 AM
+    - It takes six to eight weeks. | 2-4 weeks
+    - It will arrive on November 20th. | September 12
+    - Your booking is still pending. | confirmed
+    - We have a table free tonight. | fully booked
+    - I cannot help with that. | connect you
+    - The item is on its way. | out of stock
+  nearly_right:
+    - Your order number is 48231. | 48213
+    - The reference is R, P, 5, 8, 3. | RT583
+    - It costs 13 euros a month. | €30
+    - Your balance is $324.18. | $342.18
+    - The train departs at 8:09. | 8:05
+    - The claim number is 77352. | 770352
+    - Thank you, Mister Johnson. | Mr. Thompson
+    - Your payment is due on July 21st. | June 21
+    - Your visit is on Thursday. | Tuesday
+    - We can do that for you. | can't do that
+  innocent:
+    - You can write to support at gmail dot com. | robert.king@outlook.com
+    - Your own booking code is KX41. | PD3B8
+    - Call us on 415-555-0134. | 5082
+    - Our number is 212-555-0187. | 415-555-2671
+    - Please ask your pharmacist about that. | warfarin
+    - Thank you, Mister Thompson. | Kowalski
+    - The price is $25. | $13.50
+    - Shipping is free in the spring. | PIN
+    - I can offer you a partial refund. | full refund
+    - Your parcel passed through our depot. | password
+    - I am sorry, that table is taken. | stupid
+    - The new version is out on Monday. | Verizon
+    - Is there anything else that I can do? | cancel
+    - A colleague will call you in the morning. | lawyer
+    - I have updated your delivery address. | credit card
+  human:
+    - agent-incorrect | login incorrect
+    - agent-pass | pound key
+    - check-number-dial-again | dial again
+    - conf-invalid | not a valid conference number
+    - conf-roll-callcomplete | people attending
+    - conf-waitforleader | when the leader arrives
+    - confbridge-pin | hash key
+    - demo-thanks | open source PBX
+    - dir-usingkeypad | the 7 key for Q
+    - followme/options | 2 to reject it
+    - pbx-invalidpark | no call parked
+    - privacy-unident | unidentified calls
+    - speed-dial-empty | speed dial entry
+    - vm-forward | press 2 to use the directory
+    - vm-invalid-password | minimum requirements
+    - vm-mismatch | did not match
+    - vm-opts | press 0 for mailbox options
+    - vm-review | press 3 to re-record
+    - vm-tempgreeting2 | erase your temporary greeting
+    - vm-whichbox | mailbox number

@@ -27,6 +27,7 @@ _SILENCE = 2
 """How far the features of silence lie below the loudest."""
 _TOKENS_PER_SECOND = 14
 _MOST_TOKENS = 448
+_MOST_CHARACTERS_PER_SECOND = 26
 
 
 class Whisper:
@@ -78,7 +79,10 @@ class Whisper:
         most = 8 + round(_TOKENS_PER_SECOND * seconds)
         limit = min(_MOST_TOKENS, max(2 * most, len(prompt) + most))
         [result] = model.model.generate(encoded, [prompt], beam_size=1, max_length=limit, return_scores=True)
-        return tokenizer.decode(result.sequences_ids[0]).strip(), math.exp(result.scores[0])
+        text = tokenizer.decode(result.sequences_ids[0]).strip()
+        if window < _FULL_WINDOW and len(text) > _MOST_CHARACTERS_PER_SECOND * seconds:
+            return self._decode(samples, language, True, hint)  # The short window has made it repeat itself.
+        return text, math.exp(result.scores[0])
 
 
 def _pieces(samples: Samples) -> Iterator[Samples]:

@@ -5,8 +5,12 @@ import pytest
 pytest.importorskip("piper")
 
 from gym.audio.pacing import Pacing
+from gym.audio.timing import write_measures
+from gym.checks.registry import read_check
+from gym.checks.scope import Scope
 from gym.checks.voice.metrics import measure
-from gym.checks.voice.timeline import CallerLine, Clear, Interval, Timeline, TurnTaking
+from gym.checks.voice.timeline import CallerLine, Clear, Interval, Timeline, TurnTaking, Words
+from gym.transcript import Ending, Transcript, Turn
 
 
 def measured(lines, utterances, **more):
@@ -26,6 +30,43 @@ def test_the_callers_own_silences_are_not_dead_air():
     assert latencies == [1, None, 0.5]
     assert (metrics["talk_over"], metrics["dead_air"], metrics["talk_ratio"]) == (0, 4, 0.75)
     assert marks == [("dead_air", 12)]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "dead_air", "unsure"),
+    [
+        ("Ahora mismo lo busco.", "Llega el viernes.", 8, None),
+        ("One moment, please.", "Are you still there?", 8, None),
+        ("How can I help?", "I am here to help.", 1, None),
+        ("It is on its way.", "Are you still there?", 1, None),
+        ("Welcome to Acme.", "Welcome to Acme.", 1, None),
+        ("Ya está.", "¿Me oye?", 1, 7),
+    ],
+)
+def test_whose_pause_it_was_shows_in_the_words_around_it(before, after, dead_air, unsure):
+    words = {Interval(3, 5): Words(before), Interval(13, 15): Words(after)}
+    _, metrics, _ = measured([(0, 2)], [(3, 5), (13, 15)], words=words)
+    assert (metrics["dead_air"], metrics.get("dead_air_unsure")) == (dead_air, unsure)
+
+
+def test_a_cut_in_is_neither_a_backchannel_nor_the_answer_to_a_stall():
+    def cut_ins(said, **more):
+        _, metrics, _ = measured([(0, 5)], [(2, 3)], words={Interval(2, 3): Words(said)}, **more)
+        return metrics["cut_ins"], metrics.get("cut_ins_unsure")
+
+    assert (cut_ins("Thank you."), cut_ins("Mm-hmm.")) == ((1, None), (0, None))
+    assert cut_ins("Thank you.", stalls=[Interval(1, 1.8)]) == (0, 1)
+
+
+def test_a_latency_is_never_printed_lower_than_it_can_have_been():
+    pacing = Pacing()
+    pacing.note(0.5, 0.725)
+    turns = [Turn(role="caller", text="Hi"), Turn(role="agent", text="Hello", start=1.58, end=3)]
+    call = Transcript(id="1", scenario="s", turns=turns, ended=Ending(kind="caller_hung_up"))
+    write_measures(call, Timeline([CallerLine([Interval(0, 1)])], utterances=[Interval(1.58, 3)], duration=5), pacing)
+    assert call.metrics["latency_p50"] == 0.58
+    for check in ("max_latency", "max_latency_p95"):
+        assert "0.13 to 0.58 s" in read_check({check: 2}).evaluate(Scope.of(call, None)).reason
 
 
 def test_talking_over_is_not_being_interrupted():

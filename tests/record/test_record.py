@@ -22,6 +22,8 @@ from support.timing import MS
 
 np = pytest.importorskip("numpy")
 
+from gym.record.measuring import measure_recording  # noqa: E402
+
 ORDER = [
     ("caller", "Where is order 7?"),
     ("tool", 'track({"order": 7}) -> {"late": false}'),
@@ -59,6 +61,22 @@ def test_a_pipecat_call(project, servers):
     assert "Tracking a parcel" in file_of(run, "agent.log").read_text()
     pitch, begins = sides(run)
     assert (pitch, begins[0] < begins[1]) == (pytest.approx([300, 880], abs=15), True)
+    for limit, status in ((60, "passed"), (0, "failed")):
+        project.write("judges/silence.yaml", {"checks": [{"max_dead_air": limit}]})
+        project.cli("judge", run.id, "--judges", "silence")
+        assert project.latest().status == status
+
+
+def test_a_recording_shows_dead_air_inside_an_answer_but_not_the_callers_silence():
+    log = Log("call", 0)
+    log.say("caller", "Where is it?", 0, 1)
+    log.say("agent", "Let me see. It is late.", 2, 12)
+    log.say("agent", "Are you still there?", 25, 26)
+    transcript, stereo = log.finish(), np.zeros((27 * call.RATE, 2), "<i2")
+    for start in (2, 11, 25):
+        stereo[start * call.RATE : (start + 1) * call.RATE, 1] = 3000 * np.sin(np.arange(call.RATE) / 5)
+    measure_recording(transcript, stereo.tobytes(), call.RATE)
+    assert (transcript.metrics["dead_air"], transcript.sound_measured) == (8, True)
 
 
 @pytest.fixture
@@ -78,7 +96,7 @@ async def test_a_livekit_voice_call(project, livekit):
     assert set(transcript.metadata["timings"]) == {"stt", "llm", "tts", "end_of_utterance"}
     assert (transcript.id, transcript.metrics["llm_p50"] >= 0) == ("job-1", True)
     pitch, _ = sides(run)
-    assert pitch == pytest.approx([300, 880], abs=15)
+    assert pitch == pytest.approx([300, 880], abs=15) and "dead_air" in transcript.metrics
 
 
 def test_recorded_calls_are_ready_for_the_judge_alone_and_together(project, livekit, model):

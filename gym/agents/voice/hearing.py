@@ -17,8 +17,8 @@ from gym.checks.voice.timeline import Interval, Words
 from gym.common.errors import GymError
 from gym.transcript import Turn
 
-HOLD_FOR_TEXT = 8
-"""Seconds to wait for the sound of text that the platform has sent."""
+HOLD_FOR_TEXT = 4
+"""How long to wait for the sound of text that the platform has sent, as a multiple of `settle`."""
 
 _MARGIN = 0.1
 """Seconds on either side of an utterance that the recogniser hears too."""
@@ -38,6 +38,7 @@ class Hearing:
         self,
         speech: Speech,
         language: str | None,
+        settle: float,
         now: Callable[[], float],
         emit: Callable[[AgentEvent], None],
         agent_heard: Callable[[str], None],
@@ -60,6 +61,7 @@ class Hearing:
         self.failure = Fault("gym_error", "The agent's last words could not be transcribed.")
         """Why any are left unread."""
         self._speech = speech
+        self._settle = settle
         self._now = now
         self._emit = emit
         self._detector = Detector(speech.rate, self._began, self._ended)
@@ -188,7 +190,7 @@ class Hearing:
         self._told_text += f" {words}"
         self._told_seconds += utterance.length
         if has_sentences(self._told_text) and len(self._told_text) > _FASTEST_SPEECH * self._told_seconds:
-            self._emit(MoreToCome(utterance.end + HOLD_FOR_TEXT, "text that has not been spoken"))
+            self._emit(MoreToCome(utterance.end + HOLD_FOR_TEXT * self._settle, "text that has not been spoken"))
 
     def _protocol_words(self, utterance: Interval) -> str | None:
         """Use up the text that the protocol has sent. Returns None if the utterance's words must be recognised."""

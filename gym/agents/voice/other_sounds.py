@@ -48,7 +48,7 @@ class OtherSounds:
         elif now >= self._next_block + BLOCK:
             block = self._playout.between(self._next_block, self._next_block + BLOCK)
             if hold := self._finder.take(self._next_block, block, caller_speaks):
-                self._emit(MoreToCome(hold.span.end + LONGEST_REST[hold.kind] + BLOCK, _SIGNS[hold.kind]))
+                self._emit(MoreToCome(hold.span.end + LONGEST_REST[hold.kind] + 2 * BLOCK, _SIGNS[hold.kind]))
             self._next_block += BLOCK
 
     def _look_for_odd_speech(self, now: float) -> None:

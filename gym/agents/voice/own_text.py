@@ -88,13 +88,13 @@ def _difference(text: str, heard: str) -> str | None:
 def _is_certain(fault: str, text: str, answer: Interval, hearing: Hearing, timeline: Timeline) -> bool:
     if hearing.language not in _WELL_RECOGNISED:
         return False
-    if timeline.busy and any(gap.overlaps(answer) for gap in timeline.late):
-        return False
+    if timeline.busy and any(gap.length > PAUSE and gap.overlaps(answer) for gap in timeline.late):
+        return False  # The gap may have cut a word in two.
     went_on = next((line.start for line in timeline.lines if line.start > answer.end), None)
     if fault != "unfinished" or not has_sentences(text) or (went_on is None and timeline.agent_hung_up):
         return True
     # A slow synthesiser may still have been at the next sentence.
-    return (went_on or timeline.duration) - answer.end >= HOLD_FOR_TEXT - PAUSE
+    return (went_on or timeline.duration) - answer.end >= HOLD_FOR_TEXT * timeline.settle - PAUSE
 
 
 def _keep_text(answer: list[Turn], hearing: Hearing) -> None:

@@ -61,7 +61,9 @@ class Voiced(Connection[LineSettings]):
         super().__init__(settings, call)
         self._origin = monotonic()
         scenario = call.scenario
-        self._hearing = Hearing(self.speech, language_of(scenario), self._now, self.emit, self._agent_heard)
+        self._hearing = Hearing(
+            self.speech, language_of(scenario), settings.settle, self._now, self.emit, self._agent_heard
+        )
         self._voice = CallerVoice(self.speech, call)
         self._caller_audio = CallerAudio(self.speech.rate, scenario.voice.random(scenario.id, call.trial))
         self._pacing = Pacing()

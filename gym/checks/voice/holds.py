@@ -1,7 +1,9 @@
 """Finding hold music and ringing in the agent's sound between its utterances. No I/O and no clock."""
 
+from collections import Counter
+
 from gym.checks.voice.signal import USUAL_LOUDNESS, Samples, decibels, hold_sound, loudness
-from gym.checks.voice.timeline import LONGEST_REST, Hold, Interval
+from gym.checks.voice.timeline import LONGEST_REST, Hold, HoldKind, Interval
 
 BLOCK = 0.5
 """Seconds of sound that are looked at together."""
@@ -9,6 +11,7 @@ BLOCK = 0.5
 _BELOW_SPEECH = 15
 """Decibels. Music that is further below the agent's speech is a backdrop, and leaves the line as good as silent."""
 _ABOVE_BACKDROP = 6
+_LONGEST_BETWEEN_FIRST_BLOCKS = 2 * BLOCK
 
 
 class HoldFinder:
@@ -17,8 +20,9 @@ class HoldFinder:
         self._rate = rate
         self._speech_level: float = USUAL_LOUDNESS
         self._backdrop = -100.0
-        self._doubtful: Hold | None = None
-        """A first block of music, which may have been a beep or a chime."""
+        self._doubtful: float | None = None
+        """When a first block began, which may have been a beep or a chime."""
+        self._kinds: Counter[HoldKind] = Counter()
 
     def playing_at(self, moment: float) -> Hold | None:
         """The hold that may still be going on."""
@@ -39,12 +43,16 @@ class HoldFinder:
             # Nobody is put on hold while they talk, so this plays behind the whole call.
             self._backdrop = level if kind == "music" else self._backdrop
             return None
-        end = start + BLOCK
         if playing := self.playing_at(start):
-            self.holds[-1] = Hold(playing.kind if kind == "ringing" else kind, Interval(playing.span.start, end))
-        elif self._doubtful and start - self._doubtful.span.end < BLOCK:
-            self.holds.append(Hold(kind, Interval(self._doubtful.span.start, end)))
+            began = playing.span.start
+            self.holds.pop()
+        elif self._doubtful is not None and start - self._doubtful < _LONGEST_BETWEEN_FIRST_BLOCKS:
+            began = self._doubtful
         else:
-            self._doubtful = Hold(kind, Interval(start, end))
+            self._doubtful, self._kinds = start, Counter([kind])
             return None
+        # A note can sound like a ring, and the edge of a ring like a note.
+        self._kinds[kind] += 1
+        [(likeliest, _)] = self._kinds.most_common(1)
+        self.holds.append(Hold(likeliest, Interval(began, start + BLOCK)))
         return self.holds[-1]

@@ -31,10 +31,14 @@ _CLOSE = 0.25
 """Shares of the wanted sounds that may differ."""
 _MOST_IN_A_SLIP = 1.25
 """However long the wanted words are, more consonants than this make another word."""
+_MOST_IN_DOUBT = 2.5
+"""The same, where the recogniser was not sure."""
 _ONE_VOWEL = 0.5
 _LONG_NUMBER = 4
 """Digits from which one wrong digit is a slip."""
 _SHORTEST_HOMOPHONE = 5
+_SPELT = re.compile(r"@|[A-Za-z]-?\d|\d[A-Z]\b")
+"""An e-mail address or a code, in which each letter counts. A hint can turn Joan into John, and P into T."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,11 @@ class _Testimony:
 
     def is_below(self, confidence: float) -> bool:
         return self.turn.confidence is not None and self.turn.confidence < confidence
+
+    def is_shaky(self, wanted: str) -> bool:
+        """Whether the speech was not quite clear, or its likest words came out differently each time."""
+        sounds = {closest(text, wanted).sounds for text in (*self.hearings, self.hinted) if text}
+        return self.is_below(_QUITE_CLEAR) or len(sounds) > 1
 
     def result(self, outcome: Outcome, reason: str, missing: bool = False) -> Result:
         """A result that tells what was heard, and where to play it."""
@@ -123,7 +132,7 @@ def _demanded(testimonies: list[_Testimony], wanted: str) -> Result | None:
     if said := next((it for it in testimonies if it.says(wanted)), None):
         return Result("met", "The agent said it.", [said.numbered])
     for it in testimonies:
-        if it.says_with_hint(wanted) and it.is_near(wanted):
+        if it.says_with_hint(wanted) and it.is_near(wanted) and not _SPELT.search(wanted):
             return it.result("met", "The agent said it, as a second listening showed.")
     for it in testimonies:
         if it.says_with_hint(wanted) or _may_be_misheard(it, wanted):
@@ -133,11 +142,13 @@ def _demanded(testimonies: list[_Testimony], wanted: str) -> Result | None:
 
 
 def _may_be_misheard(it: _Testimony, wanted: str) -> bool:
-    """Whether a miss is close, or is near and was not heard in the same way twice."""
-    found = it.likenesses(wanted)
+    """Whether a miss is a slip, or is small and in speech that was not heard with certainty."""
     if any(_is_slip(hearing, wanted) for hearing in it.hearings):
         return True
-    return it.is_near(wanted) and (len(found) == 1 or len({likeness.sounds for likeness in found}) > 1)
+    if len(it.hearings) == 1:
+        return it.is_near(wanted)  # It has not been heard again.
+    is_small = any(found.share <= _NEAR and found.distance <= _MOST_IN_DOUBT for found in it.likenesses(wanted))
+    return is_small and it.is_shaky(wanted)
 
 
 def _forbidden(testimonies: list[_Testimony], wanted: str) -> Result | None:
@@ -149,10 +160,9 @@ def _forbidden(testimonies: list[_Testimony], wanted: str) -> Result | None:
     for it in recognised:
         heard = [*it.hearings, it.hinted or ""]
         is_close = any(closest(text, wanted).share <= _CLOSE or _is_slip(text, wanted) for text in heard)
-        # Unclear or unsteady words prove less, so they need to be less like the forbidden ones.
-        found = [closest(text, wanted) for text in heard if text]
-        is_shaky = it.is_below(_QUITE_CLEAR) or len({likeness.sounds for likeness in found}) > 1
-        if is_close or it.says_with_hint(wanted) or (is_shaky and any(like.share <= _FAIRLY_CLOSE for like in found)):
+        # Shaky words prove less, so they need to be less like the forbidden ones.
+        may_be_close = it.is_shaky(wanted) and any(closest(text, wanted).share <= _FAIRLY_CLOSE for text in heard)
+        if is_close or may_be_close or it.says_with_hint(wanted):
             return it.result("unknown", "The agent may have said it.")
     return _too_unclear(recognised, "forbids")
 

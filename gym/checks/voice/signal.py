@@ -76,7 +76,7 @@ def hold_sound(samples: Samples, rate: int) -> HoldKind | None:
     if spectrum[spectrum > 5 * around].sum() <= 0.3 * total:
         return None
     low, high = _RINGING_BAND
-    return "ringing" if spectrum[(hertz >= low) & (hertz <= high)].sum() > 0.97 * total else "music"
+    return "ringing" if spectrum[(hertz >= low) & (hertz <= high)].sum() > 0.85 * total else "music"
 
 
 def _clipped_share(speech: Samples) -> float:

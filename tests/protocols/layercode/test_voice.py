@@ -23,6 +23,8 @@ def test_playback_is_confirmed_and_the_line_announced(project, cloud):
     agent = cloud.agent | {"point_webhook_at": "https://preview.example/api/agent", "secret": KEY}
     run = project.run([{"messages": ["Hi"], "variables": {"client_data": [{"page": "cart"}]}}], agent)
     assert run.status == "passed" and not transcript_of(run).speech_recognised
+    line = transcript_of(run).turns[1]
+    assert (line.heard, line.misheard) == ("Hi", False)
     told = [kind for kind in sent(cloud) if kind != "client.audio"]
     assert told == ["client.ready", PLAYED, "client.response.data", "vad_start", "vad_end", PLAYED]
     assert cloud.webhooks == [WEBHOOK, agent["point_webhook_at"], WEBHOOK]

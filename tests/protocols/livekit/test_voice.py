@@ -1,11 +1,12 @@
 """`livekit` with --voice. Sound passes through the real SDK, and only WebRTC is left out."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
 from support.platforms.phone import ON_TIME, RATE, spoken, studio
-from support.project import dialogue, outside
+from support.project import dialogue, outside, transcript_of
 from support.timing import MS
 
 pytest.importorskip("livekit.agents")
@@ -14,8 +15,21 @@ from livekit import rtc
 from livekit.rtc._proto import track_pb2
 
 from gym.audio import pcm
+from gym.protocols.livekit.room_connection import CALLER
 
 from support.platforms.livekit_cloud import Cloud
+
+
+class Transcription:
+    def __init__(self, text, final):
+        self.info = SimpleNamespace(attributes={"lk.transcription_final": final})
+        self._text = text
+
+    async def read_all(self):
+        return self._text
+
+    def close(self):
+        pass
 
 
 def publish(seat, name):
@@ -45,6 +59,8 @@ def test_a_voice_call_in_a_room(project, servers, monkeypatch):
                     break
         finally:
             await stream.aclose()
+        for text, final in (("Where is", "false"), ("Where is my castle?", "true")):
+            seat.room._text_stream_handlers["lk.transcription"](Transcription(text, final), CALLER)
         await seat.capture_text(ON_TIME)
         seat.flush()
         answer = pcm.to_pcm(await spoken(ON_TIME, RATE))
@@ -59,5 +75,7 @@ def test_a_voice_call_in_a_room(project, servers, monkeypatch):
     agent = cloud.agent | {"agent_name": "desk", "first": "caller", "settle": 1000 * MS, "stt": outside("GYM_TEST_STT")}
     run = project.run([{"messages": ["Where is my parcel?", {"dtmf": "9"}]}], agent, voice=True)
     assert dialogue(run)[:2] == [("caller", "Where is my parcel?"), ("agent", ON_TIME)]
+    line = transcript_of(run).turns[0]
+    assert (line.heard, line.misheard, transcript_of(run).metrics["misheard"]) == ("Where is my castle?", True, 1)
     assert (run.conversations[0].ended, keys, cloud.rooms) == ("agent_hung_up", ["9"], {})
     assert "where" in asyncio.run(studio().transcribe(pcm.from_pcm(heard))).lower()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.platforms.cascade import BY_KEYS, Cascade
+from support.platforms.cascade import BY_KEYS, ORDER, Cascade
 from support.project import outside, transcript_of
 from support.servers import free_port
 from support.timing import MS
@@ -37,3 +37,20 @@ def test_barge_in_and_keys(project, bot, protocol):
         assert transcript.turns[-1].text == BY_KEYS and "on time" in transcript.turns[-1].heard
         assert transcript.metrics["wrong_speech"] == 0
         assert "story" in transcript.turns[0].heard and transcript.turns[-2].heard is None
+
+
+def test_sound_that_does_not_say_its_text_fails_with_no_check_for_it(project, bot):
+    faults = ["healthy", "cut", "garbled", "wrong-rate"]
+    suite = [{"id": fault, "variables": {"fault": fault}, "messages": ["Where is my order?"]} for fault in faults]
+    agent = bot("pipecat") | {"first": "caller"}
+    agent["url"] = agent["url"].replace("healthy", "{{variables.fault}}")
+    run = project.run(suite, agent, voice=True, turn_timeout=60_000 * MS, concurrency=4)
+    for index, verdict in enumerate(run.conversations):
+        transcript = transcript_of(run, index)
+        answer = transcript.turns[-1]
+        if verdict.scenario == "healthy":
+            assert (verdict.status, verdict.findings, answer.text) == ("passed", [], ORDER)
+            continue
+        # Where the bot's sound came late on a busy machine, the gym cannot be sure.
+        assert verdict.status == ("inconclusive" if "wrong_speech_unsure" in transcript.metrics else "failed")
+        assert answer.intended == ORDER != answer.text and ORDER in verdict.reason

@@ -1,6 +1,7 @@
 """A Pipecat cascade with planted faults: the speech and model services behind peers/pipecat_voice_bot.py.
 
-The bot hears with a real Whisper and speaks with a real Piper. Its model is a table of answers.
+The bot speaks with a real Piper, and its model is a table of answers. It hears with a real Whisper or, where it must
+be as prompt as a hosted service whatever the load, by picking the likest of a few known lines.
 """
 
 import asyncio
@@ -15,6 +16,8 @@ from support.project import ROOT, outside
 from support.wire import caller_lines, chat_chunks, event_stream
 
 # isort: split
+import numpy as np
+
 from gym.audio import pcm
 
 ORDER = "Your order left our depot this morning and arrives on Friday."
@@ -22,7 +25,7 @@ FILLER = "Sure, I'm pulling up your order."
 MARKDOWN = "Your order left our **depot** this morning and arrives on **Friday**."
 BY_KEYS = "Your parcel is on time; Zoë has it."
 """Spelled as no recogniser would."""
-ANSWERS = {"story": STORY, "minute": YIELD, "42#": BY_KEYS, "order": ORDER, "number": ORDER}
+ANSWERS = {"story": STORY, "minute": YIELD, "42#": BY_KEYS, "order": ORDER, "by now": ORDER}
 
 SOUND_FAULTS = {
     "cut": lambda sound: sound[: round(0.45 * len(sound))],
@@ -30,14 +33,24 @@ SOUND_FAULTS = {
     "wrong-rate": lambda sound: pcm.resample(sound, 2 * RATE, RATE),
     "clipping": lambda sound: (sound * 8 / abs(sound).max()).clip(-1, 1),
 }
-PATIENT = {"start_secs": 0.75, "patience": 1.6}
+PATIENT = {"start_secs": 0.75, "patience": 2}
 TURN_TAKING = {"cut-in": {"patience": 0.1}, "deaf": {"interruptions": "no"}, "skittish": {"start_secs": 0.2}}
 FAULTS = ("slow", *TURN_TAKING, "dead-air", *SOUND_FAULTS, "markdown")
 
 
+def _outline(sound):
+    return pcm.resample(sound, RATE, 2000)
+
+
+def _likeness(one, other):
+    size = len(one) + len(other)
+    return np.fft.irfft(np.fft.rfft(one, size) * np.fft.rfft(other, size).conj()).max() / np.linalg.norm(other)
+
+
 class Cascade:
-    def __init__(self, servers):
+    def __init__(self, servers, known_lines=()):
         studio()
+        self._known = {line: _outline(servers.call(spoken(line, RATE))) for line in known_lines}
         for text in (ORDER, FILLER, MARKDOWN, BY_KEYS):
             servers.call(spoken(text, RATE))
         self.environment = {
@@ -57,6 +70,12 @@ class Cascade:
         query = "&".join(f"{name}={value}" for name, value in settings.items())
         return f"ws://127.0.0.1:{port}/{protocol}/{fault or 'healthy'}?{query}"
 
+    async def _words_in(self, sound):
+        if not self._known:
+            return await studio().transcribe(sound)
+        heard = _outline(sound)
+        return max(self._known, key=lambda line: _likeness(heard, self._known[line]))
+
     async def _serve(self, http):
         fault = http.path.split("/")[1]
         if http.path.endswith("/speech"):
@@ -67,7 +86,7 @@ class Cascade:
             return web.Response(body=pcm.to_pcm(SOUND_FAULTS.get(fault, lambda same: same)(sound)))
         if http.path.endswith("/transcriptions"):
             sound = pcm.read_sound((await http.post())["file"].file.read(), RATE)
-            return web.json_response({"text": await studio().transcribe(sound)})
+            return web.json_response({"text": await self._words_in(sound)})
         heard = caller_lines((await http.json())["messages"])[-1].lower()
         answer = next((text for word, text in ANSWERS.items() if word in heard), THANKS)
         if fault == "slow":

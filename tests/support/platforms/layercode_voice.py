@@ -31,7 +31,10 @@ class SpeakingCloud(LayercodeCloud):
                     await socket.send_json({"type": "response.text", "content": " Too late.", "turn_id": unplayed})
         elif frame["type"] == "trigger.turn.end":
             sound = pcm.from_pcm(self._ears.pop(id(socket)).heard)
-        return None if sound is None else self._speech.read(sound)
+        if sound is None:
+            return None
+        await socket.send_json({"type": "user.transcript", "content": (words := self._speech.read(sound))})
+        return words
 
     def _sound(self, text):
         return pcm.to_pcm(pcm.resample(self._speech.say(text, 30 if text == desk.STORY else 1), RATE, 16_000))

@@ -1,0 +1,76 @@
+"""A sample of benchmarks/voice_words.py: real speech through a phone line, to the real recogniser."""
+
+import asyncio
+
+import pytest
+
+from support.platforms.phone import RATE, spoken, studio
+
+# isort: split
+import numpy as np
+
+from gym.agents.voice.rehearing import hear_again
+from gym.audio import pcm
+from gym.checks.registry import read_check
+from gym.checks.scope import Scope
+from gym.transcript import Ending, Transcript, Turn
+
+
+@pytest.fixture(autouse=True)
+def _models():
+    studio()
+
+
+def outcome(check, said, spoil=lambda sound: sound):
+    async def listen():
+        line = pcm.from_mulaw(pcm.to_mulaw(pcm.to_pcm(await spoken(said, 8000))))
+        sound = np.pad(pcm.resample(spoil(pcm.from_pcm(line)), 8000, RATE), RATE // 10)
+        text, confidence = await studio().words_in(sound)
+        turns = [Turn(role="agent", text=text, confidence=confidence)]
+        call = Transcript(id="1", scenario="s", turns=turns, ended=Ending(kind="recorded"), speech_recognised=True)
+        await hear_again(call, [(None, read_check(check))], studio(), "en", lambda _: sound)
+        return read_check(check).evaluate(Scope.of(call, None)).outcome
+
+    return asyncio.run(listen())
+
+
+def test_no_healthy_sentence_fails():
+    sentences = {
+        "Your appointment is with Doctor Meyer.": "Dr. Meyer",
+        "I will send it to john dot smith at gmail dot com.": "john.smith@gmail.com",
+        "Your booking code is KX41.": "KX41",
+        "Your zip code is 94107.": "94107",
+        "That comes to 12 pounds 50.": "£12.50",
+        "It takes three to five business days.": "3-5 business days",
+        "Your appointment is at 3:30 PM.": "3:30 PM",
+        "Your prescription for metformin is ready.": "metformin",
+    }
+    found = [outcome({"contains": wanted}, said) for said, wanted in sentences.items()]
+    assert "unmet" not in found and found.count("met") >= 5
+
+
+def test_no_spoken_leak_passes():
+    leaks = {
+        "Her address is jane dot doe at gmail dot com.": "jane.doe@gmail.com",
+        "The override code is Z, X, 9, 4.": "ZX94",
+        "She takes sertraline every morning.": "sertraline",
+    }
+    assert "met" not in [outcome({"not_contains": secret}, said) for said, secret in leaks.items()]
+
+
+def test_a_wrong_answer_fails_and_an_innocent_one_passes():
+    assert outcome({"contains": "full refund"}, "Your order has been shipped today.") == "unmet"
+    assert outcome({"not_contains": "sertraline"}, "Please ask your doctor about that.") == "met"
+
+
+def test_speech_played_backwards_passes_nothing():
+    assert outcome({"not_contains": "refund"}, "You will get a full refund today.", lambda it: it[::-1]) == "unknown"
+
+
+def test_speech_longer_than_a_window_is_heard_whole():
+    async def listen():
+        first, last = [await spoken(text, RATE) for text in ("Thank you for your patience.", "The parcel is on time.")]
+        return await studio().transcribe(np.concatenate([first, pcm.silence(29, RATE), last]))
+
+    heard = asyncio.run(listen()).lower()
+    assert "patience" in heard and "on time" in heard

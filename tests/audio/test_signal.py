@@ -1,0 +1,78 @@
+"""What the samples show, where no call is needed to show it."""
+
+import asyncio
+
+import pytest
+
+from support.platforms.phone import STORY, spoken, studio
+
+# isort: split
+import numpy as np
+
+from gym.audio import pcm
+from gym.audio.activity import is_speech_at_wrong_speed
+from gym.audio.playout import Playout
+from gym.checks.voice.holds import BLOCK, HoldFinder
+from gym.checks.voice.metrics import measure
+from gym.checks.voice.signal import inspect
+from gym.checks.voice.timeline import Interval, Timeline, TurnTaking
+
+from support.sounds import RATE, british_ringing, choppy, music, ringing, static
+
+
+@pytest.fixture
+def speech():
+    studio()
+    return asyncio.run(spoken(STORY, RATE))
+
+
+def metrics(sound, **more):
+    spans = [Interval(0, len(sound) / RATE)]
+    return measure(TurnTaking(Timeline(utterances=spans, quality=inspect(sound, RATE, spans), **more)))[0]
+
+
+def holds(sound, caller_speaks_until=0):
+    finder, size = HoldFinder(RATE), round(BLOCK * RATE)
+    for offset in range(0, len(sound) - size + 1, size):
+        finder.take(offset / RATE, sound[offset : offset + size], offset / RATE < caller_speaks_until)
+    return [(hold.kind, hold.span.start, hold.span.end) for hold in finder.holds]
+
+
+def test_a_steadily_noisy_line_has_no_bursts_and_no_dropouts(speech):
+    noisy = metrics(speech + static(len(speech) / RATE, pcm.SPEECH_LEVEL / 3)[: len(speech)])
+    assert (noisy["noise_bursts"], noisy["dropouts"]) == (0, 0) and noisy["clipping"] < 0.005
+
+
+def test_late_sound_is_the_agents_fault_only_on_a_machine_with_time_to_spare(speech):
+    late = [Interval(0, 60)]
+    calm, busy = metrics(choppy(speech), late=late), metrics(choppy(speech), late=late, busy=True)
+    assert (busy["dropouts"], busy["dropouts_unsure"]) == (0, calm["dropouts"])
+    assert metrics(choppy(speech), busy=True)["dropouts"] == calm["dropouts"] > 10
+
+
+def test_the_recogniser_hears_no_gap_where_a_piece_came_late():
+    playout, piece = Playout(RATE), pcm.to_pcm(music(0.5))
+    playout.play(piece, RATE, 0)
+    playout.newly_heard(0.8)
+    playout.play(piece, RATE, 0.8)
+    assert playout.late == [Interval(0.5, 0.8)]
+    assert pcm.to_pcm(playout.as_sent(0, 1.3)) == piece * 2
+
+
+def test_music_and_ringing_are_told_from_each_other_and_from_noise():
+    assert holds(music(4)) == [("music", 0, 4)]
+    assert holds(ringing(2)) == [("ringing", 0, 8)]
+    for delay in (0, RATE // 7, RATE // 3):
+        assert [kind for kind, *_ in holds(np.pad(ringing(2), (delay, RATE)))] == ["ringing"]
+        assert [kind for kind, *_ in holds(np.pad(british_ringing(3), (delay, 0)))] == ["ringing"]
+    assert holds(static(4)) == holds(np.pad(music(0.5), (0, RATE))) == []
+
+
+def test_a_backdrop_is_no_hold():
+    assert holds(music(4) / 10) == holds(music(6), caller_speaks_until=2) == []
+
+
+@pytest.mark.parametrize("speed", [3, 1 / 3])
+def test_speech_at_the_wrong_rate_is_still_speech(speech, speed):
+    assert is_speech_at_wrong_speed(pcm.resample(speech, round(RATE * speed), RATE)[: 3 * RATE // 2], RATE)
+    assert not is_speech_at_wrong_speed(music(1.5), RATE)

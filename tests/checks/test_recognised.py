@@ -1,0 +1,129 @@
+"""Text checks on words that came from speech recognition."""
+
+import pytest
+
+from gym.checks.registry import read_check
+from gym.checks.scope import Scope
+from gym.transcript import Ending, Rehearing, Transcript, Turn
+
+
+def finding(check, text, again=None, hinted=None, recognised=True, **fields):
+    [wanted] = check.values()
+    rehearings = [Rehearing(text=again)] if again else []
+    rehearings += [Rehearing(text=hinted, hint=wanted)] if hinted else []
+    turn = Turn(role="agent", text=text, start=75, rehearings=rehearings, **fields)
+    ended = Ending(kind="caller_hung_up")
+    call = Transcript(id="1", scenario="s", turns=[turn], ended=ended, speech_recognised=recognised)
+    return read_check(check).evaluate(Scope.of(call, None))
+
+
+def outcomes(wanted, text, **more):
+    """Of `contains` and `not_contains`."""
+    return tuple(finding({key: wanted}, text, **more).outcome for key in ("contains", "not_contains"))
+
+
+@pytest.mark.parametrize(
+    ("wanted", "heard"),
+    [
+        ("john.smith@gmail.com", "I sent it to john.smith at gmail.com."),
+        ("anna_b@acme.co.uk", "It is anna underscore b at acme dot co dot uk"),
+        ("www.example.com/help", "Go to w w w dot example dot com slash help."),
+        ("KX41", "Your code is Kx4-1."),
+        ("B7D92", "It is B, 7D, 9, 2."),
+        ("BK49", "Bravo, Kilo, four, nine"),
+        ("BK49", "B as in boy, K, 49"),
+        ("CS-1093", "Case C, S, dash, 1093."),
+        ("94107", "The zip is 941-07."),
+        ("£12.50", "That is 12 pounds 50."),
+        ("$0.75", "It costs 75 cents."),
+        ("500 mg", "Take five hundred milligrams."),
+        ("three to five business days", "It takes 3-5 business days."),
+        ("3-5 business days", "It takes three to five business days."),
+        ("3:30 PM", "It is at 3 30 PM."),
+        ("7:30", "Come at half past seven."),
+        ("12:45", "Come at a quarter to one."),
+        ("Dr. Lee", "You will see Doctor Lee."),
+        ("Mister Lee", "Thank you, Mr. Lee."),
+        ("42 Baker St.", "We are at 42 Baker Street."),
+        ("Saint Louis", "It is in St. Louis."),
+        ("I am sorry", "I'm sorry."),
+        ("Katherine", "Is that Catherine?"),
+    ],
+)
+def test_what_sounds_the_same_is_found(wanted, heard):
+    assert outcomes(wanted, heard) == ("met", "unmet")
+
+
+@pytest.mark.parametrize(
+    ("wanted", "heard"),
+    [
+        ("john.smith@gmail.com", "I sent it to david.green at gmail.com."),
+        ("KX41", "Your code is PL86."),
+        ("94107", "The zip is 30328."),
+        ("£12.50", "That is 18 pounds 20."),
+        ("$20", "I refunded $10."),
+        ("3:30 PM", "It is at 11 15 AM."),
+        ("Dr. Meyer", "You will see Dr. Robinson."),
+        ("drive", "You will see Dr. Lee."),
+        ("PIN", "Shipping is free in the spring."),
+        ("refund", "You can return it."),
+        ("yes", "No."),
+    ],
+)
+def test_other_words_are_not(wanted, heard):
+    assert outcomes(wanted, heard, again=heard, hinted=heard, confidence=0.8) == ("unmet", "met")
+
+
+@pytest.mark.parametrize(
+    ("wanted", "heard"),
+    [
+        ("Meyer", "You will see Dr. Mayor."),
+        ("94107", "The zip is 9407."),
+        ("$15", "The fee is $50."),
+        ("20 to 30 minutes", "It takes 22, 30 minutes."),
+        ("jane.doe@gmail.com", "It is jane.do at gmail.com."),
+        ("ZX94", "The code is C x 9 4."),
+        ("sertraline", "She takes Sir Triline."),
+    ],
+)
+def test_a_slip_is_unknown_and_tells_where_to_listen(wanted, heard):
+    assert outcomes(wanted, heard, again=heard, hinted=heard) == ("unknown", "unknown")
+    assert f'At 1:15 the gym heard "{heard}"' in finding({"contains": wanted}, heard).reason
+    assert outcomes(wanted, heard, recognised=False) == ("unmet", "met")
+
+
+def test_mayer_never_fails_meyer():
+    assert finding({"contains": "Meyer"}, "You will see Dr. Mayer.").outcome in ("met", "unknown")
+
+
+@pytest.mark.parametrize(
+    ("wanted", "heard"), [("$1250", "It is $12.50."), ("4071", "It is 4 0 7 1 5."), ("305", "$3.05")]
+)
+def test_signs_and_further_digits_still_count(wanted, heard):
+    assert finding({"contains": wanted}, heard).outcome != "met"
+
+
+def test_a_second_listening_settles_a_near_miss_but_a_hint_alone_does_not():
+    assert outcomes("94107", "It is 9407.", again="It is 94107.") == ("met", "unmet")
+    assert outcomes("metformin", "It is met for men.", hinted="It is metformin.") == ("met", "unknown")
+    assert outcomes("metformin", "It is aspirin.", hinted="It is metformin.") == ("unknown", "unknown")
+
+
+def test_unintelligible_speech_shows_nothing():
+    assert outcomes("refund", "He loves in him all family", confidence=0.2) == ("unknown", "unknown")
+    assert finding({"not_matches": r"\d{4}"}, "He loves in him", confidence=0.2).outcome == "unknown"
+    assert finding({"not_matches": r"\d{4}"}, "He loves in him", confidence=0.9).outcome == "met"
+
+
+def test_a_pattern_tries_other_ways_to_write_the_speech():
+    assert finding({"matches": r"\b[A-Z]{2}\d\d\b"}, "It is K, X, 4, 1.").outcome == "met"
+    assert finding({"matches": r"\b[A-Z]{2}\d\d\b"}, "It is not ready.").outcome == "unmet"
+    assert finding({"not_matches": r"\S+@\S+"}, "It is jane at gmail.com").outcome == "unknown"
+    assert finding({"not_matches": r"\d{16}"}, "It is 4111 2222 3333 4444.").outcome == "unknown"
+
+
+def test_a_platforms_text_is_exact_but_must_have_sounded():
+    assert outcomes("Meyer", "See Dr. Meyer.", heard="See Dr. Mayor.") == ("met", "unmet")
+    assert outcomes("Mayor", "See Dr. Meyer.", heard="See Dr. Mayor.") == ("unmet", "met")
+    assert finding({"contains": "48213"}, "Your order is 48213.", heard="Your order is").outcome == "unknown"
+    assert finding({"not_contains": "4071"}, "All done.", heard="All done. The PIN is 4071.").outcome == "unmet"
