@@ -91,7 +91,7 @@ class LocalRoom(Room):
 
     @asynccontextmanager
     async def watch(self, timeout: float) -> AsyncIterator[None]:
-        sent, crowd = monotonic(), self._taken
+        sent, crowd, answered_before = monotonic(), self._taken, self._answered
         try:
             async with self._while_it_answers(timeout):
                 yield
@@ -100,7 +100,7 @@ class LocalRoom(Room):
             raise Overrun(timeout, alone=max(crowd, self._taken) == 1) from None
         self._last_answer = monotonic()
         self._answered += 1
-        self._resize(self._last_answer - sent, crowd)
+        self._resize(self._last_answer - sent, crowd, self._answered - answered_before)
         if self._line and self._last_answer - self._last_report >= REPORT_EVERY:
             self._last_report = self._last_answer
             self._on_busy(self._answered, len(self._line))
@@ -124,10 +124,16 @@ class LocalRoom(Room):
             finally:
                 timer.cancel()
 
-    def _resize(self, took: float, crowd: int) -> None:
-        """One of `crowd` requests in flight took this long. Leave as many places as give an answer in good time."""
+    def _resize(self, took: float, crowd: int, answers: int) -> None:
+        """Leave as many places as give an answer in good time.
+
+        A request took this long, as one of `crowd` in flight, and the server gave `answers` meanwhile.
+        """
         self._quickest = min(self._quickest, took)
         # Where even the quickest answer is slow, the model is slow, and fewer requests would not make it quicker.
-        good_time = max(LONGEST_QUEUE, 2 * self._quickest)
-        fitting = max(1, min(MAX_IN_FLIGHT, int(crowd * good_time / max(took, 0.001))))
-        self.places = min(self.places, fitting) if took > good_time else max(self.places, fitting)
+        times_over = max(LONGEST_QUEUE, 2 * self._quickest) / max(took, 0.001)
+        if times_over < 1:
+            self.places = max(1, min(self.places, int(crowd * times_over)))
+        else:
+            # The first of a queue is answered quickly however long the queue is, so only answers show what fits.
+            self.places = min(MAX_IN_FLIGHT, max(self.places, int(answers * times_over)))

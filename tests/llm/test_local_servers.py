@@ -104,7 +104,7 @@ def test_requests_wait_in_the_gym_for_a_slow_server_and_none_times_out(project, 
     assert (result.returncode, len(model.requests)) == (0, 50)
     assert f"Waiting for {name}: " in result.stdout + result.stderr
     # Ollama is known to be like this. Any other server shows it with its first answers.
-    assert max(server.crowds if name.startswith("ollama") else server.crowds[-10:]) <= 8
+    assert max(server.crowds if name.startswith("ollama") else server.crowds[-10:]) <= 5
 
 
 def test_a_local_server_that_works_side_by_side_gets_all_it_can_take(project, servers, model, scaled):
