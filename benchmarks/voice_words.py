@@ -1,6 +1,7 @@
 """How often text checks on recognised speech are right. The sentences are in voice_words.yaml.
 
 python benchmarks/voice_words.py tune|report SOUNDS [CLIPS]
+python benchmarks/voice_words.py cost SOUNDS                  CPU for each utterance, with the short and the full window
 
 SOUNDS is the folder en_US_f_Allison of Debian's asterisk-core-sounds-en-wav. CLIPS keeps synthesised speech between
 runs. Each sentence is spoken by two Piper voices, passes through 8 kHz mu-law, and is recognised, heard again and
@@ -28,6 +29,7 @@ from gym.common.text import digest
 from gym.suite.voice import SpeechModel, Voice
 from gym.transcript import Ending, Transcript, Turn
 
+SENTENCES = Path(__file__).with_suffix(".yaml")
 RATE = 8000
 SPEAKERS = ("en_US-ljspeech-medium", "en_US-john-medium")
 RIGHT = {
@@ -63,7 +65,7 @@ async def check_aloud(check, sound, speech):
 
 
 async def measure(speech, half, recordings, clips):
-    sentences = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
+    sentences = yaml.safe_load(SENTENCES.read_text())
     for kind, right in RIGHT.items():
         outcomes = Counter()
         for entry in sentences[half][kind]:
@@ -82,15 +84,26 @@ async def measure(speech, half, recordings, clips):
     print(f"{time.process_time():.0f} s of CPU")
 
 
+async def cost(speech, recordings):
+    names = [entry.split(" | ")[0] for entry in yaml.safe_load(SENTENCES.read_text())["report"]["human"]]
+    clips = [pcm.read_sound(str(recordings / f"{name}.wav"), RATE) for name in names]
+    for window, closely in (("short", False), ("full", True)):
+        began = time.process_time()
+        for clip in clips:
+            await speech.recognise(clip, closely=closely)
+        print(f"{window} window: {(time.process_time() - began) / len(clips):.2f} s of CPU for each utterance")
+
+
 async def main(half, recordings, clips=None):
     async with AsyncExitStack() as cleanup:
         models = SpeechModel(model=SPEAKERS[0]), SpeechModel(model=os.environ.get("GYM_STT", "whisper-base"))
         clips = Path(clips or cleanup.enter_context(tempfile.TemporaryDirectory()))
         clips.mkdir(exist_ok=True)
-        await measure(await Speech.open(*models, RATE, cleanup), half, Path(recordings), clips)
+        speech = await Speech.open(*models, RATE, cleanup)
+        await (cost(speech, Path(recordings)) if half == "cost" else measure(speech, half, Path(recordings), clips))
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (3, 4) or sys.argv[1] not in ("tune", "report"):
+    if len(sys.argv) not in (3, 4) or sys.argv[1] not in ("tune", "report", "cost"):
         sys.exit(__doc__)
     asyncio.run(main(*sys.argv[1:]))

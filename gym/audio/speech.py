@@ -12,6 +12,7 @@ from gym.audio.impairments import babble, coloured_noise
 from gym.audio.pcm import Samples, at_level, read_sound, trim
 from gym.audio.reading import read_aloud, split_at_pauses
 from gym.audio.whisper import Whisper
+from gym.checks.numbers import in_digits
 from gym.checks.voice.recognised import UNCLEAR
 from gym.common.errors import GymError
 from gym.common.text import excerpt
@@ -103,7 +104,7 @@ class Speech:
         if confidence is None or len(samples) < SHORTEST_TO_RATE * self.rate:
             return Recognition(text)
         # A recogniser that finds no words makes some up and repeats them, ever more sure of itself.
-        return Recognition(text, 0 if _REPEATING.search(text.lower()) else confidence)
+        return Recognition(text, 0 if _REPEATING.search(in_digits(text.lower())) else confidence)
 
     async def words_in(self, samples: Samples, language: str | None = "en") -> Recognition:
         """Recognise speech quickly, and once more with care if it was unclear, as it is in an unexpected language."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from gym.audio import models
 from gym.audio.engines import Recognition, Workers, recognisers
@@ -23,8 +24,9 @@ _FULL_WINDOW = 30
 _SHORTEST_WINDOW = 10
 _ROOM = 2
 """Seconds of the window that stay empty. With less, or in a shorter window, Whisper repeats itself."""
-_SILENCE = 2
-"""How far the features of silence lie below the loudest."""
+_SPECTRUM_SAMPLES = 400
+_DECADES = 8
+"""Of power, from the loudest feature down to silence."""
 _TOKENS_PER_SECOND = 14
 _MOST_TOKENS = 448
 _MOST_CHARACTERS_PER_SECOND = 26
@@ -65,10 +67,7 @@ class Whisper:
         model = self._model
         seconds = len(samples) / _RATE
         window = _FULL_WINDOW if closely else max(_SHORTEST_WINDOW, math.ceil(seconds) + _ROOM)
-        features = model.feature_extractor(samples)
-        # Padded with zeros, as faster-whisper pads, a short window makes Whisper stop in mid-sentence.
-        room = window * _FRAMES_PER_SECOND - features.shape[1]
-        encoded = model.encode(np.pad(features, ((0, 0), (0, room)), constant_values=features.max() - _SILENCE))
+        encoded = model.encode(_features(samples, model.feature_extractor.mel_filters, window))
         multilingual = model.model.is_multilingual
         if multilingual and language not in model.supported_languages:
             token, _ = model.model.detect_language(encoded)[0][0]
@@ -83,6 +82,21 @@ class Whisper:
         if window < _FULL_WINDOW and len(text) > _MOST_CHARACTERS_PER_SECOND * seconds:
             return self._decode(samples, language, True, hint)  # The short window has made it repeat itself.
         return text, math.exp(result.scores[0])
+
+
+def _features(samples: Samples, filters: Samples, window: int) -> Samples:
+    """Whisper's log-mel spectrogram of a window that starts with the samples and ends in silence.
+
+    faster-whisper's own pads with zeros, which in a short window make Whisper stop in mid-sentence. It also multiplies
+    through BLAS, whose threads then spin on the core that keeps the calls' clock.
+    """
+    padded = np.pad(samples, (_SPECTRUM_SAMPLES // 2, _SPECTRUM_SAMPLES))
+    frames = sliding_window_view(padded, _SPECTRUM_SAMPLES)[:: _RATE // _FRAMES_PER_SECOND]
+    spectra = np.square(abs(np.fft.rfft(frames * np.hanning(_SPECTRUM_SAMPLES + 1)[:-1]))).astype(np.float32)
+    mel = np.zeros((len(filters), window * _FRAMES_PER_SECOND), np.float32)
+    mel[:, : len(frames)] = np.einsum("mf,tf->mt", filters, spectra)
+    decades = np.log10(np.maximum(mel, 1e-10))
+    return np.asarray((np.maximum(decades, decades.max() - _DECADES) + 4) / 4, np.float32)
 
 
 def _pieces(samples: Samples) -> Iterator[Samples]:

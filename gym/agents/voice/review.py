@@ -16,10 +16,9 @@ from gym.transcript import Ending, Transcript, Turn
 
 async def review(call: Call, hearing: Hearing, timeline: Timeline, speech: Speech) -> None:
     """Complete the call's turns and its timeline. Raises Fault or GymError if recognition fails."""
-    playout = hearing.playout
-    timeline.quality = await asyncio.to_thread(
-        lambda: inspect(from_pcm(playout.recording), playout.rate, timeline.utterances)
-    )
+    # A copy, since a cancelled call clears its recording while the thread still runs.
+    recording = bytes(hearing.playout.recording)
+    timeline.quality = await asyncio.to_thread(lambda: inspect(from_pcm(recording), speech.rate, timeline.utterances))
     await hearing.recognise_the_told()
     await compare_with_sound(call.turns, hearing, timeline)
     for turn in call.turns:

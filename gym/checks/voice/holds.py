@@ -34,7 +34,7 @@ class HoldFinder:
 
     def take(self, start: float, samples: Samples, caller_speaks: bool = False) -> Hold | None:
         """Look at a block that has no speech in it. Returns the hold that it is part of, if any."""
-        level = decibels(float(samples @ samples) / len(samples))
+        level = decibels(float((samples * samples).mean()))
         if level < max(self._speech_level - _BELOW_SPEECH, self._backdrop + _ABOVE_BACKDROP):
             return None
         if (kind := hold_sound(samples, self._rate)) is None:
