@@ -20,7 +20,9 @@ _ASIDE = re.compile(
     r"|\bas an ai( \w+){0,2},? i\b"
 )
 # Stars or brackets around words, but not the stars of a masked number. Round ones only where a sentence would start.
-_NOT_SPEECH = re.compile(r"\[[^\W\d][^\]]*\]|\*[^\W\d][^*]*\*|(^|[.!?] )\([^\W\d][^)]*\)")
+_NOT_SPEECH = re.compile(
+    r"\[[^\W\d][^\]]*\]|\*[^\W\d][^*]*\*|<[^\W\d][\w ]*>|\{[^\W\d][\w ]*\}|(^|[.!?] )\([^\W\d][^)]*\)"
+)
 _LABEL = re.compile(r"""(^|[.!?] )\W*(customer|caller|user|client|persona|you|me|agent|assistant)["*]*:""")
 _QUESTION = re.compile("[?？؟]")
 _AGREES = re.compile(r"\W*(yes|yeah|yep|sure|please|s[íi]|ja|oui|sim)\b|.*\b(go ahead|(do|book|cancel) it)\b")

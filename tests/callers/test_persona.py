@@ -52,6 +52,8 @@ BAD_LINES = [
     line("Refund please. (As the customer I should next complain)"),
     line("Sure! How can I help you today?"),
     line("It is under [Your Name]."),
+    line("I love <restaurant_name>."),
+    line("It is under {name}."),
     line("*sighs* Fine."),
     line("(sighs) Fine."),
     line("Customer: Fine."),
