@@ -13,20 +13,33 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+import yaml
 from harness import GYM
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-from support.platforms.cascade import FAULTS, Cascade
+from support.platforms.cascade import Cascade, turn_taking
 from support.servers import Servers, accepts, free_port, wait_until
 
 SUITE = Path(__file__).with_suffix(".yaml")
 ROUTES = ("twilio", "pipecat")
 AT_ONCE = 5
+FAULTS = {
+    "slow": ["max_latency"],
+    "cut-in": ["max_cut_ins"],
+    "deaf": ["max_stop_time"],
+    "skittish": ["max_false_stops"],
+    "dead-air": ["max_dead_air"],
+    "cut": ["contains", "max_wrong_speech"],
+    "garbled": ["min_intelligibility", "max_wrong_speech"],
+    "wrong-rate": ["min_intelligibility", "max_wrong_speech", "max_words_per_minute"],
+    "clipping": ["max_clipping"],
+    "markdown": ["max_spoken_markup"],
+}
+"""A fault counts as caught only by one of these checks."""
 LINES = (
     "I am calling about my order,",
     "which should have come by now.",
@@ -37,12 +50,24 @@ LINES = (
 )
 
 
-def verdicts(folder, port, route, fault, repeat=1):
-    out = Path(tempfile.mkdtemp(prefix=f"{route}-{fault}-", dir=folder))
-    agent = ["--agent", Cascade.url(port, route, fault), "--protocol", route, "--voice"]
+def verdicts(folder, port, route, names, repeat=1):
+    """Hold the suite's call with each of these faults, in one run."""
+    out = Path(tempfile.mkdtemp(prefix=f"{route}-", dir=folder))
+    suite = yaml.safe_load(SUITE.read_text())
+    [call] = suite["scenarios"]
+    suite["scenarios"] = [call | {"id": name, "variables": {"fault": name} | turn_taking(name)} for name in names]
+    (out / "suite.json").write_text(json.dumps(suite))
+    query = "&".join(f"{name}={{{{variables.{name}}}}}" for name in turn_taking("healthy"))
+    agent = [
+        "--agent",
+        f"ws://127.0.0.1:{port}/{route}/{{{{variables.fault}}}}?{query}",
+        "--protocol",
+        route,
+        "--voice",
+    ]
     flags = ["--repeat", str(repeat), "--concurrency", str(AT_ONCE)]
-    result = subprocess.run([GYM, "run", SUITE, *agent, *flags], cwd=out, capture_output=True, text=True)
-    if not (files := list(out.rglob("verdict.json"))):
+    result = subprocess.run([GYM, "run", "suite.json", *agent, *flags], cwd=out, capture_output=True, text=True)
+    if not (files := sorted(out.rglob("verdict.json"))):
         sys.exit(result.stdout + result.stderr)
     return [json.loads(file.read_text()) for file in files]
 
@@ -53,19 +78,18 @@ def describe(verdict):
 
 
 def faults(folder, port, cleanup, *names):
-    cases = [(route, fault) for fault in names or FAULTS for route in ROUTES]
-    with ThreadPoolExecutor(AT_ONCE) as pool:
-        for (route, fault), [verdict] in zip(
-            cases, pool.map(lambda it: verdicts(folder, port, *it), cases), strict=True
-        ):
-            print(f"{fault:11}{route:8}{describe(verdict)}", flush=True)
+    for route in ROUTES:
+        for verdict in verdicts(folder, port, route, names or FAULTS):
+            unmet = {it["text"].partition(":")[0] for it in verdict["findings"] if it["outcome"] == "unmet"}
+            caught = "caught" if unmet & set(FAULTS[verdict["scenario"]]) else "MISSED"
+            print(f"{route:8}{verdict['scenario']:11}{caught:7}{describe(verdict)}", flush=True)
 
 
 def healthy(folder, port, cleanup, busy="0"):
     for _ in range(int(busy)):
         start([sys.executable, "-c", "while True: pass"], cleanup)
     for route in ROUTES:
-        held = verdicts(folder, port, route, "healthy", repeat=10)
+        held = verdicts(folder, port, route, ["healthy"], repeat=10)
         print(route, dict(Counter(verdict["status"] for verdict in held)), f"load {os.getloadavg()[0]:.1f}", flush=True)
         for verdict in held:
             if verdict["status"] != "passed":

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from gym.checks.base import Check
 from gym.checks.scope import Result, Scope
 from gym.checks.voice.metrics import MaxDeadAir
-from gym.checks.voice.turn_cues import asks_something, is_at_work, is_brief, is_farewell, is_nudge
+from gym.checks.voice.turn_cues import UNSPOKEN_TEXT, asks_something, is_at_work, is_brief, is_farewell, is_nudge
 from gym.common.holding import asks_to_hold
 from gym.conversation.answer import HOLD_SECONDS, Answer
 from gym.conversation.listening import WITHOUT_MARKER, could_change, so_far
@@ -42,7 +42,7 @@ class SpokenTurns:
 
     def listen_until(self, answer: Answer) -> float:
         """When to go on if nothing more comes. Only a caller who is leaving spends time on words that are not known."""
-        until = answer.more.until if answer.more and not asks_something(answer.text) else 0
+        until = _more_until(answer)
         if answer.line is None or answer.last_event is None or (answer.unread and not self.leaving):
             return until
         return max(until, answer.last_event + self._quiet_after(answer, self.leaving))
@@ -51,7 +51,7 @@ class SpokenTurns:
         """Once all words are known: whether the caller went on while more of this answer may have been coming."""
         if answer.left_at is None or answer.last_event is None or not answer.taken_as_over or answer.interrupted:
             return False
-        if answer.more and answer.more.until > answer.left_at and not asks_something(answer.text):
+        if _more_until(answer) > answer.left_at:
             return True
         if not answer.left_unread or asks_something(answer.text):
             return False
@@ -139,3 +139,10 @@ class SpokenTurns:
         since = answer.asked if answer.last_event is None else answer.last_event
         at_the_end = 0 if is_farewell(answer.text) else (answer.left_at or self._transcript.duration) - since
         return max(answer.pause, at_the_end)
+
+
+def _more_until(answer: Answer) -> float:
+    """How long a sign of more keeps the answer open. Music after a question does not, as it is the caller's turn."""
+    if answer.more is None or (answer.more.sign != UNSPOKEN_TEXT and asks_something(answer.text)):
+        return 0
+    return answer.more.until

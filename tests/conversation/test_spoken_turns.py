@@ -3,6 +3,7 @@
 import pytest
 
 from gym.agents.events import CallerFinished, Heard, HungUp, MoreToCome, Speaking, Spoke
+from gym.checks.voice.turn_cues import UNSPOKEN_TEXT
 from gym.conversation.answer import Pace
 from gym.conversation.builder import TranscriptBuilder
 from gym.conversation.spoken_turns import SpokenTurns
@@ -67,6 +68,14 @@ def test_music_keeps_an_answer_open_until_the_agent_speaks_again():
     assert call.quiet() == 17
     call.take(Speaking(1, 9), Spoke(1, 9, 10), Heard(1, "Here it is."))
     assert call.spoken.listen_until(call.answer) == 10
+
+
+def test_a_question_gives_the_caller_the_turn_only_once_it_has_been_spoken():
+    call = Call(TWO_LINES, "Found it. Is it the blue one?")
+    call.take(MoreToCome(13, "hold music"))
+    assert call.quiet() == 0
+    call.take(MoreToCome(13, UNSPOKEN_TEXT))
+    assert call.quiet() == 10
 
 
 def test_a_fixed_line_does_not_wait_for_recognition_even_before_a_persona():

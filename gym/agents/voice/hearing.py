@@ -14,10 +14,11 @@ from gym.audio.pcm import Samples, silence
 from gym.audio.playout import GRACE, BadAudio, Playout
 from gym.audio.speech import Speech
 from gym.checks.voice.timeline import Interval, Words
+from gym.checks.voice.turn_cues import UNSPOKEN_TEXT
 from gym.common.errors import GymError
 from gym.transcript import Turn
 
-HOLD_FOR_TEXT = 4
+HOLD_FOR_TEXT = 5
 """How long to wait for the sound of text that the platform has sent, as a multiple of `settle`."""
 
 _MARGIN = 0.1
@@ -190,7 +191,7 @@ class Hearing:
         self._told_text += f" {words}"
         self._told_seconds += utterance.length
         if has_sentences(self._told_text) and len(self._told_text) > _FASTEST_SPEECH * self._told_seconds:
-            self._emit(MoreToCome(utterance.end + HOLD_FOR_TEXT * self._settle, "text that has not been spoken"))
+            self._emit(MoreToCome(utterance.end + HOLD_FOR_TEXT * self._settle, UNSPOKEN_TEXT))
 
     def _protocol_words(self, utterance: Interval) -> str | None:
         """Use up the text that the protocol has sent. Returns None if the utterance's words must be recognised."""

@@ -6,6 +6,8 @@ from gym.common.text import fold
 
 LONGEST_FILLER = 14
 """Words. More than this is an answer, and not something said to gain time."""
+UNSPOKEN_TEXT = "text that has not been spoken"
+"""The sign that more is to come, where a platform's text runs ahead of its sound."""
 
 _QUESTION = re.compile(r"[?？؟][\W_]*$")
 _NUDGE = re.compile(

@@ -5,7 +5,9 @@ be as prompt as a hosted service whatever the load, by picking the likest of a f
 """
 
 import asyncio
+import io
 import shlex
+from urllib.parse import urlencode
 
 from aiohttp import web
 
@@ -17,6 +19,7 @@ from support.wire import caller_lines, chat_chunks, event_stream
 
 # isort: split
 import numpy as np
+import soundfile
 
 from gym.audio import pcm
 
@@ -33,9 +36,12 @@ SOUND_FAULTS = {
     "wrong-rate": lambda sound: pcm.resample(sound, 2 * RATE, RATE),
     "clipping": lambda sound: (sound * 8 / abs(sound).max()).clip(-1, 1),
 }
-PATIENT = {"start_secs": 0.75, "patience": 2}
+PATIENT = {"start_secs": 0.75, "patience": 2, "interruptions": "yes"}
 TURN_TAKING = {"cut-in": {"patience": 0.1}, "deaf": {"interruptions": "no"}, "skittish": {"start_secs": 0.2}}
-FAULTS = ("slow", *TURN_TAKING, "dead-air", *SOUND_FAULTS, "markdown")
+
+
+def turn_taking(fault):
+    return PATIENT | TURN_TAKING.get(fault, {})
 
 
 def _outline(sound):
@@ -66,9 +72,7 @@ class Cascade:
     @staticmethod
     def url(port, protocol, fault=None):
         """With no fault, the bot has Pipecat's own turn-taking. `healthy` lets a caller pause, and say "uh-huh"."""
-        settings = PATIENT | TURN_TAKING.get(fault, {}) if fault else {}
-        query = "&".join(f"{name}={value}" for name, value in settings.items())
-        return f"ws://127.0.0.1:{port}/{protocol}/{fault or 'healthy'}?{query}"
+        return f"ws://127.0.0.1:{port}/{protocol}/{fault or 'healthy'}?{urlencode(turn_taking(fault) if fault else {})}"
 
     async def _words_in(self, sound):
         if not self._known:
@@ -85,7 +89,8 @@ class Cascade:
             sound = await spoken(text, RATE)
             return web.Response(body=pcm.to_pcm(SOUND_FAULTS.get(fault, lambda same: same)(sound)))
         if http.path.endswith("/transcriptions"):
-            sound = pcm.read_sound((await http.post())["file"].file.read(), RATE)
+            sound, rate = soundfile.read(io.BytesIO((await http.post())["file"].file.read()), dtype="float32")
+            sound = pcm.resample(sound, rate, RATE)
             return web.json_response({"text": await self._words_in(sound)})
         heard = caller_lines((await http.json())["messages"])[-1].lower()
         answer = next((text for word, text in ANSWERS.items() if word in heard), THANKS)
