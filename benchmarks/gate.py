@@ -44,6 +44,7 @@ CHANGES: dict[str, Callable[[Rates], tuple[Rates, Rates]]] = {
     "one falls from 0.97 to 0": lambda rates: first(rates, [0.97], [0]),
     "one falls from 0.97 to 0.1": lambda rates: first(rates, [0.97], [0.1]),
     "one falls from 0.97 to 0.5": lambda rates: first(rates, [0.97], [0.5]),
+    "one falls from 0.8 to 0 among others at 1": lambda rates: first([[1]] * len(rates), [0.8], [0]),
     "one falls from 0.7 to 0": lambda rates: first(rates, [0.7], [0]),
     "one known failure gets worse": lambda rates: first(rates, [0, 1], [0, 0]),
     "all rates halve": lambda rates: (rates, [[one / 2, *others] for one, *others in rates]),
@@ -256,21 +257,26 @@ def live(runs: int, seed: int) -> Iterator[bool]:
     shape = Shape(baseline=0)
     same, broken = (measure(change, shape, runs, seed) for change in ("unchanged", "one falls from 0.97 to 0"))
     yield same.red <= 0.015 and broken.named >= 0.96 and max(same.extra, broken.extra) <= 100
-    for change in (*PARTIAL, "one known failure gets worse", "all rates halve"):
+    for change in (
+        *PARTIAL,
+        "one falls from 0.8 to 0 among others at 1",
+        "one known failure gets worse",
+        "all rates halve",
+    ):
         measure(change, shape, runs // 4, seed)
 
 
 def nights(runs: int, seed: int) -> Iterator[bool]:
-    projects = max(1, runs // 50)
+    projects = max(1, runs // 100)
     results = quiet_nights(projects, seed)
     for kind, result in results.items():
         label = kind if "nights" in kind else f"pull requests, {kind} baseline"
         show(f"{label} ({projects} projects)", result)
     yield results["nights"].red <= 0.02
     for steady_nights, step, count in (
-        (10, 0.1, runs // 10),
-        (3, 0.1, runs // 10),
-        (1, 0.1, runs // 10),
+        (10, 0.1, runs // 20),
+        (3, 0.1, runs // 20),
+        (1, 0.1, runs // 20),
         (10, 0.01, projects),
     ):
         rates = slide(count, seed, steady_nights, step)

@@ -15,7 +15,7 @@ Outcome = Literal["met", "unmet", "unknown"]
 JudgeAnswer = Literal["yes", "no", "not_applicable", "unclear"]
 Mode = Literal["text", "voice"]
 Change = Literal["regressed", "undecided", "new", "accepted", "flaky", "known_failure", "fixed", "unchanged"]
-BlockCause = Literal["critical", "pass_rate", "crash", "test", "streak", "lapse", "decline", "nothing_passed"]
+BlockCause = Literal["critical", "pass_rate", "crash", "test", "drift", "streak", "lapse", "decline", "nothing_passed"]
 """`streak` is only read, from runs that an earlier release decided."""
 Doubt = Literal["trials", "critical", "unchecked", "thin_baseline", "baseline_agent", "both_crash"]
 """Why a scenario is undecided. `trials` is for those that are missing or inconclusive."""
@@ -184,6 +184,8 @@ class Baseline(Stored):
     """Whether the baseline was the folder that holds this run, which therefore carries that folder's levels."""
     gone: list[str] = Field(default_factory=list)
     """The baseline's scenarios that this run lacks."""
+    left_out: list["ScenarioInfo"] = Field(default_factory=list)
+    """Its scenarios that this run did not hold, with their levels, which a later run takes from here."""
     settle: str | None = None
     """The command that decides what a thin baseline cannot."""
     agent: str | None = None
@@ -199,6 +201,8 @@ class Track(Stored):
     """`total` as it stood when it proved the most."""
     total: tuple[int, int] = (0, 0)
     """Since the first run, the last clear rise or the last accepted drop."""
+    since: tuple[int, int] = (0, 0)
+    """The trials after those of `level`."""
     rising: tuple[int, int] = (0, 0)
     """Of the latest runs, each of which did better than `total`."""
 
@@ -242,6 +246,8 @@ class ScenarioInfo(Stored):
     """Changes when the scenario's criteria or checks do."""
     blocking_fingerprint: str | None = None
     """The same without the advisory ones, if it has any."""
+    caller: str | None = None
+    """A digest of who calls and what they say, by which it is known under another id."""
     step_checks: dict[str, str] = Field(default_factory=dict)
     """By the title of each check on one step: a digest of that step, by which the check is known when steps move."""
     min_pass_rate: float = 1
@@ -299,6 +305,8 @@ class Standing(Stored):
     """The trials in which the agent crashed, fell silent or left early."""
     odds: float | None = None
     """How many times better a drop explains its trials than chance does. The gate decides by this."""
+    since_level: tuple[int, int] | None = None
+    """Where it has drifted: how often it passed and failed in all the runs since its level, this one too."""
     p_value: float | None = None
     """Fisher's one-sided test of the same trials, for comparison."""
     accepted: Acceptance | None = None

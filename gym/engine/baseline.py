@@ -24,14 +24,14 @@ def with_baseline(
     found = {each.run.id: each for each in (*named, *(each for folder in folders for each in finder.in_folder(folder)))}
     pool = Pool(run, found.values(), inherit=bool(folders) or not as_they_are)
 
-    ids = {info.id for info in run.scenarios}
-    selected = [info.id for info in pool.newest_suite if not tags or set(tags) & set(info.tags)]
+    gone = [info.id for info in pool.lacking if not tags or set(tags) & set(info.tags)]
     baseline = Baseline(
         runs=[finder.entry(earlier) for earlier in reversed(pool.runs)],
         suite_size=len(run.scenarios),
         inherited=pool.inherited,
         own_folder=any(folder.resolve() == Path(out).resolve() for folder in folders),
-        gone=[] if run.only else [name for name in selected if name not in ids],
+        gone=[] if run.only else gone,
+        left_out=[] if run.only else pool.left_out(),
     )
     scenarios = [info.model_copy(update={"before": pool.before(info.id)}) for info in run.scenarios]
     return run.model_copy(update={"baseline": baseline, "scenarios": scenarios, "notices": finder.notices})
@@ -63,11 +63,11 @@ class _Finder:
         except GymError as error:
             raise GymError(f"The baseline is missing. {error} `gym run --repeat 10 --out FOLDER` makes one.") from None
         run = self._load(folder)
-        if str(reference) == "latest" and self._is_rerun(run):
+        if str(reference) == "latest" and (self._is_rerun(run) or not self._gives_levels(run)):
             run = next((other for other in self._usable_runs(self._out) if not self._is_rerun(other)), run)
         if self._is_rerun(run):
             raise GymError(f"{folder.run_file} cannot be a baseline: it is a rerun with --only. Name a full run.")
-        if not _has_results(run):
+        if not self._gives_levels(run):
             raise GymError(f"{folder.run_file} cannot be a baseline: none of its conversations passed or failed.")
         earlier = Earlier(run)
         if earlier.red and not self._as_they_are:
@@ -85,6 +85,11 @@ class _Finder:
             "result, and no reruns with --only. Name one run, or make one without --baseline."
         )
 
+    def _gives_levels(self, other: Run) -> bool:
+        """A run with no result of its own still has the levels that it was held to."""
+        has_result = any(verdict.status != "inconclusive" for verdict in other.conversations)
+        return has_result or (any(info.before for info in other.scenarios) and not self._as_they_are)
+
     def _is_rerun(self, other: Run) -> bool:
         return bool(other.only) and other.only != self._run.only and not self._as_they_are
 
@@ -101,14 +106,10 @@ class _Finder:
             except GymError as error:
                 self.notices.append(f"Left out of the baseline: {error}")
                 continue
-            if _has_results(other) and not (other.partial or self._is_later(other)):
+            if self._gives_levels(other) and not (other.partial or self._is_later(other)):
                 yield other
 
     def _is_later(self, other: Run) -> bool:
         """A stored run is compared with what came before it, and never with itself."""
         run = self._run
         return bool(run.id) and (age(other) >= age(run) or other.id in run.sources)
-
-
-def _has_results(run: Run) -> bool:
-    return any(verdict.status != "inconclusive" for verdict in run.conversations)

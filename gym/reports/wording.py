@@ -235,7 +235,7 @@ def standing_line(standing: Standing) -> str:
     if standing.before:
         now += f" now, {standing.before.passed:,} of {standing.before.decided:,} in the baseline"
     elif standing.criteria_changed:
-        now += "; it counts as new, because its criteria or checks changed since the baseline"
+        now += "; it counts as new, because it was edited since the baseline"
     elif standing.only_crashed_before:
         now += "; it counts as new, because the baseline has only crashes of it"
     elif standing.change == "new":
@@ -262,6 +262,11 @@ def _consequence(standing: Standing) -> str:
             return "It failed too many trials in a row."
         case "test":
             return f"That is too large a drop for chance ({_evidence(standing)})."
+        case "drift":
+            passed, failed = standing.since_level or (0, 0)
+            return f"In all the runs since, it passed {passed:,} of {passed + failed:,}: too large a drop for chance."
+        case "nothing_passed" if standing.change == "accepted":
+            return "The drop is accepted, and stored with this run. The run fails only because nothing in it passed."
         case "nothing_passed":
             return "It blocks because nothing in this run passed."
         case "lapse":

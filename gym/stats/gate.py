@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gym.results import BlockCause, Counts, Run, Standing, Status, SuiteTest
-from gym.stats.exact import stratified
-from gym.stats.rates import Tally, pass_k
+from gym.stats.exact import fisher, stratified
+from gym.stats.rates import Tally, pass_k, wilson
 from gym.stats.series import Series
 from gym.stats.standing import Ruling, standing
 from gym.stats.trials import ScenarioTrials, scenario_trials
@@ -13,11 +13,16 @@ from gym.stats.trials import ScenarioTrials, scenario_trials
 ODDS_PER_SCENARIO = 80
 ODDS_PER_WAVERING = 25
 LOWEST_BAR = 200
-STEADY = 0.15
+STEADY = 0.18
 """The share of a suite's passing scenarios that may waver, for it to be steady."""
 MAX_EXTRA = 29
 AFTER_A_PASS = 2
 """The odds that earn more extra trials once one trial has passed. Until then, any above 1 do."""
+DRIFT_MARGIN = 10
+"""Trials over many runs are looked at after each, and beside a level that is a best. So they need more proof."""
+LIVE_BUDGET = 36
+"""The first trials that a live baseline gets in all, shared among the scenarios that failed."""
+MAX_PATIENCE = 4
 SUITE_RISK = 0.0125
 SUITE_RISK_WITH_REPEATS = 0.005
 """Repeats have power to spare, and give each scenario more chances of a false alarm of its own."""
@@ -29,16 +34,22 @@ class Bar(NamedTuple):
     for_all: float
     if_steady: float | None
     """In a steady suite, only the few scenarios that waver could."""
+    patience: int
+    """The trials that a live baseline gets to pass once. Where few scenarios failed, each can have more."""
 
     @classmethod
     def of(cls, run: Run, scenarios: Sequence[ScenarioTrials]) -> "Bar":
         size = run.baseline.suite_size if run.baseline else 0
         wavering = sum(scenario.wavers for scenario in scenarios)
+        if run.baseline and run.baseline.agent:
+            wavering *= 2  # Half of them do not show: a live baseline is not asked about those that passed.
         passing = sum(bool(scenario.now.passed or scenario.level.passed) for scenario in scenarios)
         sees_all = len(scenarios) == size and not run.shard
         steady = sees_all and wavering <= STEADY * passing
         if_steady = max(LOWEST_BAR, ODDS_PER_WAVERING * wavering)
-        return cls(max(LOWEST_BAR, ODDS_PER_SCENARIO * size), if_steady if steady else None)
+        failing = sum(scenario.planned.failed > 0 for scenario in scenarios) * (run.shard.count if run.shard else 1)
+        patience = min(MAX_PATIENCE, LIVE_BUDGET // (failing or 1))
+        return cls(max(LOWEST_BAR, ODDS_PER_SCENARIO * size), if_steady if steady else None, patience)
 
     def is_reached_by(self, series: Series) -> bool:
         return series.odds >= (self.if_steady or self.for_all * series.one_of)
@@ -59,6 +70,9 @@ def rule_on(scenario: ScenarioTrials, bar: Bar) -> Ruling:
     for cause, series in tested_series(scenario):
         if bar.is_reached_by(series):
             return Ruling(cause=cause)
+    # Or if the runs since its level add up to a drop that none of them shows alone.
+    if not accepted and has_drifted(scenario, bar):
+        return Ruling(cause="drift")
 
     # 4. What is not known is not excused.
     if scenario.has_critical("unknown"):
@@ -118,6 +132,14 @@ def tested_series(scenario: ScenarioTrials) -> list[tuple[BlockCause, Series]]:
     return [("crash", scenario.crashes), ("test", scenario.whole), *lapses]
 
 
+def has_drifted(scenario: ScenarioTrials, bar: Bar) -> bool:
+    if scenario.is_live or not scenario.whole.worse:
+        return False
+    level, since = scenario.level, scenario.since_level
+    is_lower = since.falls_short(scenario.info.min_pass_rate) and wilson(since)[1] < level.rate
+    return is_lower and fisher(level, since) <= 1 / (DRIFT_MARGIN * bar.for_all)
+
+
 def in_doubt(scenario: ScenarioTrials, bar: Bar, passes: int = 0, failures: int = 0) -> bool:
     """Whether it needs an extra trial, after so many more: the odds favour a drop, and have not reached the bar.
 
@@ -127,6 +149,12 @@ def in_doubt(scenario: ScenarioTrials, bar: Bar, passes: int = 0, failures: int 
     followed = [series for _, series in tested_series(scenario)]
     if scenario.is_live and scenario.is_compared:
         followed.append(scenario.against_sound_agent)
+        # One unlucky trial of the baseline's agent must not make a break a known failure.
+        never_passes = scenario.whole.now.failed and not (scenario.now.passed or passes or is_accepted(scenario))
+        if never_passes and left > 0 and len(scenario.verdicts) + failures < bar.patience * (1 + scenario.level.passed):
+            return not any(
+                bar.is_reached_by(series.supposing(failures=failures)) for series in followed[:-1] if series.worse
+            )
 
     def is_open(series: Series) -> bool:
         could_get_there = series.mostly_passed_before or series.supposing(failures=left).odds >= bar.for_all

@@ -17,12 +17,13 @@ def after(track: Track, run: Tally) -> Track:
     earlier = Tally(*track.total)
     total = Tally.total([earlier, run])
     rising = Tally.total([Tally(*track.rising), run]) if earlier.trials and run.rate > earlier.rate else Tally()
-    if (
-        rising.trials
-        and fisher(rising, Tally(total.passed - rising.passed, total.failed - rising.failed)) <= CLEAR_RISE
-    ):
-        total, rising = rising, Tally()
-    return Track(level=max(total, Tally(*track.level), key=proved), total=total, rising=rising)
+    since = Tally.total([Tally(*track.since), run])
+    rest = Tally(total.passed - rising.passed, total.failed - rising.failed)
+    if rising.trials and fisher(rising, rest) <= CLEAR_RISE:
+        total, since, rising = rising, rising, Tally()
+    if proved(total) >= proved(Tally(*track.level)):
+        return Track(level=total, total=total, rising=rising)
+    return Track(level=track.level, total=total, since=since, rising=rising)
 
 
 def proved(tally: Tally) -> float:

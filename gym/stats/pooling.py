@@ -5,7 +5,11 @@ from dataclasses import dataclass, field
 
 from gym.results import Acceptance, BaselineRun, Before, Counts, Run, ScenarioInfo, Track, Verdict
 from gym.stats import demands, levels
+from gym.stats.lineage import Lineage
 from gym.stats.rates import Tally, passes_of
+
+_EDITED = "edited"
+"""The fingerprint of a level that no run has yet held the present scenario to."""
 
 
 def differences(earlier: Run | BaselineRun, run: Run) -> list[str]:
@@ -51,6 +55,9 @@ class Earlier:
         accepted = {standing.scenario: standing.accepted for standing in run.standings if standing.change == "accepted"}
         verdicts = run.by_scenario()
         self.trials = {info.id: _Trials.of(info, verdicts[info.id], accepted.get(info.id)) for info in run.scenarios}
+        left_out = run.baseline.left_out if run.baseline else []
+        self.infos = {info.id: info for info in (*left_out, *run.scenarios)}
+        """Those that it ran, and those whose levels it only hands on."""
         self.accepts = bool(accepted)
         declined = bool(run.suite_test and run.suite_test.declined)
         self.red = {
@@ -76,7 +83,7 @@ def that_count(newest_first: Iterable[Run], run: Run) -> list[Earlier]:
     ids = {info.id for info in run.scenarios}
     unsettled = run.scenarios
     for earlier in map(Earlier, newest_first):
-        if ids.isdisjoint(earlier.trials):
+        if ids.isdisjoint(earlier.infos):
             unrelated = unrelated or [earlier]
         elif earlier.run.only and not earlier.accepts:
             # For someone whose every run has this same --only, these are no reruns.
@@ -105,105 +112,119 @@ class Pool:
 
     def __init__(self, run: Run, earlier: Iterable[Earlier], inherit: bool = True) -> None:
         """With `inherit`, a run brings along the levels that it was held to."""
-        self._levels = {info.id: _Level(info) for info in run.scenarios}
-        self._suites: set[frozenset[str]] = set()
-        self.inherited = False
-        self.runs: list[Run] = []
-        """Those that counted, oldest first."""
-        self.newest_suite: list[ScenarioInfo] = []
-        """The scenarios of the newest full run."""
         oldest_first = sorted(earlier, key=lambda each: age(each.run))
-        has_whole_run = any(not each.run.only for each in oldest_first)
-        for each in oldest_first:
-            is_rerun = self._is_part_of_earlier(each) or (has_whole_run and bool(each.run.only))
-            if each.accepts or not is_rerun:
-                self.runs.append(each.run)
-            if not is_rerun:
-                self._suites.add(frozenset(each.trials))
-                self.newest_suite = each.run.scenarios
-            for name, trials in each.trials.items():
-                if (level := self._levels.get(name)) and (trials.accepted or not is_rerun):
-                    if inherit and trials.info.before:
-                        self.inherited |= level.inherit(each, trials.info, trials.info.before)
-                    if not (inherit and name in each.red):
-                        level.add(each.run, trials)
+        full = _full_runs(oldest_first)
+        is_full = set(full)
+        counted = [each for each in oldest_first if each in is_full or each.accepts]
+        lineage = Lineage(run)
+        names = [lineage.step_back(each.run, each.infos, each in is_full) for each in reversed(counted)][::-1]
+
+        self._own = {info.id for info in run.scenarios}
+        self._levels = {name: _Level(info) for name, info in lineage.scenarios.items()}
+        self.runs = [each.run for each in counted]
+        """Those that counted, oldest first."""
+        self.lacking = (
+            [info for info in full[-1].run.scenarios if info.id not in self._own | lineage.renamed] if full else []
+        )
+        """The scenarios of the newest full run that `run` does not have, under any name."""
+        self.inherited = False
+        for each, heirs in zip(counted, names, strict=True):
+            for name, heir in heirs.items():
+                level, then, trials = self._levels[heir.id], each.infos[name], each.trials.get(name)
+                if each not in is_full and not (trials and trials.accepted):
+                    continue
+                if inherit and then.before:
+                    level.inherit(each, then, then.before, heir.is_certain)
+                    self.inherited |= level.inherited
+                if trials and not (inherit and name in each.red):
+                    level.add(each.run, trials, heir.is_certain)
 
     def before(self, scenario: str) -> Before | None:
         return self._levels[scenario].before()
 
-    def _is_part_of_earlier(self, each: Earlier) -> bool:
-        """Whether it ran at most half of an earlier run's scenarios, and no others: one file of many, or one tag."""
-        return any(2 * len(each.trials) <= len(suite) and suite.issuperset(each.trials) for suite in self._suites)
+    def left_out(self) -> list[ScenarioInfo]:
+        """The earlier runs' other scenarios, each with its level."""
+        others = (level for name, level in self._levels.items() if name not in self._own)
+        return [level.info.model_copy(update={"before": before}) for level in others if (before := level.before())]
+
+
+def _full_runs(oldest_first: Sequence[Earlier]) -> list[Earlier]:
+    """Without the reruns: those with --only, and those of at most half an earlier run's scenarios and no others."""
+    has_whole_run = any(not each.run.only for each in oldest_first)
+    suites: set[frozenset[str]] = set()
+    full = []
+    for each in oldest_first:
+        is_part = any(2 * len(each.trials) <= len(suite) and suite.issuperset(each.trials) for suite in suites)
+        if not (is_part or (has_whole_run and each.run.only)):
+            suites.add(frozenset(each.trials))
+            full.append(each)
+    return full
 
 
 @dataclass
 class _Level:
-    """One scenario's level, while the runs are added from the oldest on."""
+    """One scenario's level, while the runs are added from the oldest on. No edit to the scenario lowers it."""
 
     info: ScenarioInfo
-    track: Track | None = None
-    """None until a run has had the demands that the scenario has now."""
+    track: Track = field(default_factory=Track)
     demand_tracks: dict[str, Track] = field(default_factory=dict)
-    """These outlive a change to the other demands, which therefore hides no regression."""
+    is_known: bool = False
+    """Whether a run has held the scenario as it is now. Until one has, it counts as new, and its level only waits."""
     example: tuple[str, int] | None = None
     accepted: Acceptance | None = None
-    other_fingerprint: str = ""
-    counted: set[str] = field(default_factory=set)
-    """The runs whose conversations are in `track`. Judging them again makes no new trials."""
+    inherited: bool = False
+    counted: set[tuple[str, str]] = field(default_factory=set)
+    """The runs whose conversations are in `track`, each with its demands. Judging them again makes no new trials."""
     carrier: str = ""
     """The run that carried the levels of all before it. Ids sort by time, so each lower one is counted too."""
 
-    def inherit(self, earlier: Earlier, then: ScenarioInfo, before: Before) -> bool:
+    def inherit(self, earlier: Earlier, then: ScenarioInfo, before: Before, is_certain: bool) -> None:
         """Take over the level that a run was held to, if nothing older is known or that level has it all."""
-        same_demands = before.fingerprint in then.fingerprints & self.info.fingerprints
-        if earlier.carries_its_folder and same_demands:
+        if self.example and not earlier.carries_its_folder:
+            return
+        if earlier.carries_its_folder:
             self.carrier = earlier.run.id
-        elif self.example:
-            return False
-        if same_demands:
-            counts = (before.counts.passed, before.counts.failed)
-            self.track = before.track or Track(level=counts, total=counts)
-            self.accepted = before.accepted
-        else:
-            self.other_fingerprint = before.fingerprint
+        counts = (before.counts.passed, before.counts.failed)
+        self.track = before.track or Track(level=counts, total=counts)
         names = demands.current_titles(before.demand_tracks, then.step_checks, self.info.step_checks)
         self.demand_tracks = {new: before.demand_tracks[old] for old, new in names.items()}
-        self.example = before.run, before.trial
-        return True
+        self.is_known |= is_certain and before.fingerprint in then.fingerprints & self.info.fingerprints
+        self.example, self.accepted, self.inherited = (before.run, before.trial), before.accepted, True
 
-    def add(self, run: Run, trials: _Trials) -> None:
-        origins = {run.id, *run.sources}
-        if trials.example is None or origins & self.counted or min(origins) < self.carrier:
+    def add(self, run: Run, trials: _Trials, is_certain: bool) -> None:
+        origins = {(origin, trials.info.fingerprint) for origin in (run.id, *run.sources)}
+        if trials.example is None:
             return
         same_demands = bool(trials.info.fingerprints & self.info.fingerprints)
+        self.is_known |= is_certain and same_demands
+        # A run that was stopped holds the quickest conversations, so it serves only where there is nothing else.
+        is_cut_off = bool(run.stopped and self.example and not trials.accepted)
+        if is_cut_off or origins & self.counted or min(origins)[0] < self.carrier:
+            return
+        self.counted |= origins
         if trials.accepted:
-            self.track, self.demand_tracks, self.accepted = None, {}, trials.accepted
+            self.track, self.demand_tracks, self.accepted = Track(), {}, trials.accepted
+
         names = demands.current_titles(trials.by_demand, trials.info.step_checks, self.info.step_checks)
         tracks = {
             new: levels.after(self.demand_tracks.get(new) or Track(), trials.by_demand[old])
             for old, new in names.items()
         }
         self.demand_tracks = tracks if same_demands and tracks else self.demand_tracks | tracks
-        if same_demands:
-            track = self.track or Track()
-            self.track = levels.after(track, trials.whole)
-            if sum(self.track.total) < sum(track.total) + trials.whole.trials:
-                self.accepted = None  # It has clearly risen, and the accepted trials were dropped.
-            self.counted |= origins
-        else:
-            self.other_fingerprint = trials.info.fingerprint
-        has_passed = bool(self.track and self.track.level[0])
-        if (same_demands and trials.whole.passed) or not has_passed:
+        expected = sum(self.track.total) + trials.whole.trials
+        self.track = levels.after(self.track, trials.whole)
+        if sum(self.track.total) < expected:
+            self.accepted = None  # It has clearly risen, and the accepted trials were dropped.
+        if trials.whole.passed or not self.track.level[0]:
             self.example = run.id, trials.example
 
     def before(self) -> Before | None:
         if not self.example:
             return None
-        whole = Tally(*self.track.level) if self.track else Tally()
+        whole = Tally(*self.track.level)
         by_demand = {title: Tally(*track.level) for title, track in self.demand_tracks.items()}
-        own_fingerprint = self.info.blocking_fingerprint or self.info.fingerprint
         return Before(
-            fingerprint=own_fingerprint if self.track else self.other_fingerprint,
+            fingerprint=(self.info.blocking_fingerprint or self.info.fingerprint) if self.is_known else _EDITED,
             counts=Counts(total=whole.trials, passed=whole.passed, failed=whole.failed),
             run=self.example[0],
             trial=self.example[1],

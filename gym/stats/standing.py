@@ -45,6 +45,7 @@ def standing(scenario: ScenarioTrials, ruling: Ruling, run_id: str) -> Standing:
         only_crashed_before=before is not None and not level.trials,
         crashes=scenario.answers.failed,
         odds=scenario.whole.odds or None,
+        since_level=scenario.since_level if ruling.cause == "drift" else None,
         p_value=fisher(level, now) if level.trials else None,
         accepted=accepted,
         lapses=[Lapse(title=lapse.title or "", before=lapse.before, now=lapse.now) for lapse in scenario.lapses],

@@ -62,6 +62,13 @@ class ScenarioTrials:
         return Tally(*before.track.total) if before and before.track else self.level
 
     @property
+    def since_level(self) -> Tally:
+        """Its planned trials in all the runs since those of its level, this one too."""
+        before = self.info.before
+        earlier = Tally(*before.track.since) if before and before.track else Tally()
+        return Tally.total([earlier, Tally.of(passes_of(demands.answered(self.info.planned(self.verdicts))))])
+
+    @property
     def falls_short(self) -> bool:
         return self.now.falls_short(self.info.min_pass_rate)
 

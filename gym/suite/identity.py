@@ -5,17 +5,27 @@ from typing import Any
 from gym.common.redaction import scrub, scrub_data
 from gym.common.text import digest
 from gym.results import distinct_titles
-from gym.suite.schema import Scenario
+from gym.suite.schema import Scenario, Step
 
 
 def identity(scenario: Scenario) -> dict[str, Any]:
-    """The fields of its `ScenarioInfo` that say which demands it makes."""
+    """The fields of its `ScenarioInfo` that say who calls, and which demands it makes."""
     blocking = _without_advice(scenario)
     return {
         "fingerprint": scenario.fingerprint,
         "blocking_fingerprint": None if blocking is scenario else blocking.fingerprint,
+        "caller": _caller(scenario),
         "step_checks": _step_checks(blocking),
     }
+
+
+def _caller(scenario: Scenario) -> str:
+    brief = scenario.model_dump(mode="json", include={"background", "intent", "facts", "variables"})
+    return digest(scrub_data([brief, [_action(step) for _, step in scenario.steps()]]))
+
+
+def _action(step: Step) -> dict[str, Any]:
+    return step.model_dump(mode="json", exclude={"expect"}, exclude_defaults=True)
 
 
 def _without_advice(scenario: Scenario) -> Scenario:
@@ -37,5 +47,5 @@ def _step_checks(scenario: Scenario) -> dict[str, str]:
     for source, step in scenario.steps():
         for check in step.expect:
             titles.append(scrub(f"{check} (after {source})"))
-            steps.append(digest(scrub_data(step.model_dump(mode="json", exclude={"expect"}, exclude_defaults=True))))
+            steps.append(digest(scrub_data(_action(step))))
     return dict(zip(distinct_titles(titles), steps, strict=True))

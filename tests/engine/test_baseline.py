@@ -112,7 +112,7 @@ def test_a_folder_pools_its_comparable_runs():
     store(OUT, record({"a": "P"}, id="o6", only=["a"]))
     (store(OUT, record({"a": "P"}, id="o7")) / "run.json").write_text("{")
     run = pooled(OUT, OUT, models={"judge": "x"})
-    assert (run.scenarios[0].before.counts.passed, run.scenarios[0].before.counts.total) == (24, 24)
+    assert (run.scenarios[0].before.counts.passed, run.scenarios[0].before.counts.total) == (25, 25)
     assert "o7" in run.notices[0]
 
 

@@ -7,9 +7,11 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+from aiohttp import web
 
 import gym
 from gym.reports import wording
+from gym.results import Stop
 from gym.store import RunFolder
 
 from support.commands import command
@@ -210,13 +212,79 @@ def test_naming_a_red_run_accepts_nothing(project, agent, tenths):
     assert (outcome(again), "Only --accept-drop lowers a level" in notes(again)) == (("failed", "regressed"), True)
 
 
-def test_editing_one_demand_frees_no_other(project, agent, tenths):
+@pytest.mark.parametrize("baseline", [OUT, "latest"])
+@pytest.mark.parametrize(
+    ("edited", "first"),
+    [
+        (SUITE[0] | {"id": "payment"}, "regressed"),
+        (SUITE[0] | {"id": "payment", "checks": [{"contains": "done"}]}, "new"),
+        (SUITE[0] | {"id": "payment", "messages": ["pay", "pay"]}, "new"),
+        (scenario("pay", {"max_words": 50}), "new"),
+    ],
+)
+def test_no_edit_or_rename_lowers_a_level(project, agent, tenths, baseline, edited, first):
+    tenths["pay"] = 8
+    project.run(SUITE, agent, repeat=20)
+    tenths["pay"] = 0
+    suite, name = [edited, *SUITE[1:]], edited["id"]
+    nights = [outcome(project.run(suite, agent, repeat=3, baseline=baseline), name) for _ in range(3)]
+    assert nights == [("failed", first), ("failed", "regressed"), ("failed", "regressed")]
+    project.run(suite, agent, baseline=baseline, accept_drop=f"{name}=Meant")
+    assert outcome(project.run(suite, agent, baseline=baseline), name) == ("passed", "known_failure")
+
+
+def test_a_scenario_in_the_place_of_a_known_failure_is_not_excused_by_it(project, agent, tenths):
+    project.run(SUITE, agent, repeat=3)
+    tenths["other"] = 0
+    run = project.run([*SUITE[:2], scenario("other")], agent, baseline=OUT)
+    assert (outcome(run, "other"), run.baseline.gone) == (("failed", "new"), ["ask"])
+
+
+@pytest.mark.parametrize("baseline", [OUT, "latest"])
+def test_a_run_hands_on_the_levels_that_it_left_out(project, agent, tenths, baseline):
+    suite = [SUITE[0], *(each | {"tags": "smoke"} for each in SUITE[1:])]
+    seed = project.run(suite, agent, repeat=10)
+    for _ in range(2):
+        project.run(suite, agent, baseline=baseline, tag="smoke")
+        shutil.rmtree(seed.folder, ignore_errors=True)
+    tenths["pay"] = 0
+    assert [outcome(project.run(suite, agent, baseline=baseline)) for _ in range(2)] == [("failed", "regressed")] * 2
+
+
+@pytest.mark.parametrize("options", [{"baseline": "latest"}, {"baseline": OUT}, {}])
+def test_a_night_with_no_result_loses_no_level(project, servers, agent, tenths, options):
+    seed = project.run(SUITE, agent, repeat=10)
+    outage = project.run(SUITE, servers.webhook(lambda body: web.Response(status=404)), **options)
+    assert outage.counts.decided == 0
+    if options:
+        shutil.rmtree(seed.folder)
+    tenths["pay"] = 0
+    assert outcome(project.run(SUITE, agent, baseline=options.get("baseline", "latest"))) == ("failed", "regressed")
+
+
+def test_nights_that_are_each_within_chance_add_up(project, agent, tenths):
+    project.run(SUITE, agent, repeat=60)
+    tenths["pay"] = 8
+    nights = [project.run(SUITE, agent, repeat=10, baseline=OUT) for _ in range(8)]
+    assert (outcome(nights[0]), outcome(nights[-1])) == (("passed", "flaky"), ("failed", "regressed"))
+    assert "In all the runs since, it passed" in wording.standing_line(standing(nights[-1], "pay"))
+    tenths["pay"] = 10
+    assert project.run(SUITE, agent, repeat=10, baseline=OUT).status == "passed"
+
+
+def test_a_stopped_run_joins_no_level_but_can_found_one(project, agent):
+    for _ in range(2):
+        run = project.run(SUITE, agent, repeat=2)
+        RunFolder(run.folder).save_run(run.model_copy(update={"stopped": Stop(kind="timeout", detail="")}))
+    assert standing(project.run(SUITE, agent, baseline=OUT), "pay").before.decided == 2
+
+
+def test_a_total_drop_that_is_accepted_alone_is_stored_though_its_run_fails(project, agent, tenths):
     project.run(SUITE, agent, repeat=10)
     tenths["pay"] = 0
-    suite = [scenario("pay", {"max_words": 50}), *SUITE[1:]]
-    assert outcome(project.run(suite, agent, repeat=10, baseline=OUT)) == ("failed", "new")
-    assert outcome(project.run(suite, agent, baseline=OUT)) == ("failed", "regressed")
-    assert outcome(project.run(SUITE, agent, baseline=OUT)) == ("failed", "regressed")
+    alone = project.run(SUITE, agent, baseline=OUT, only="pay", accept_drop="pay=Meant")
+    assert (alone.status, "stored with this run" in wording.standing_line(alone.standings[0])) == ("failed", True)
+    assert outcome(project.run(SUITE, agent, baseline=OUT)) == ("passed", "known_failure")
 
 
 def leaky(*lines):

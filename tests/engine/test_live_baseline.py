@@ -43,13 +43,19 @@ def test_it_is_called_only_for_failures_and_only_while_that_can_change_the_decis
     result = project.cli("run", "suite.yaml", "--agent", branch.url, "--baseline-agent", main.url)
     run = project.latest()
     assert (result.returncode, changes(run)) == (1, {"pay": "regressed", "book": "unchanged", "ask": "known_failure"})
-    assert (main.calls, branch.calls) == ({"pay": 5, "ask": 1}, {"pay": 5, "book": 1, "ask": 1})
+    assert (main.calls, branch.calls) == ({"pay": 5, "ask": 4}, {"pay": 5, "book": 1, "ask": 4})
     assert "Passed 0 of 5 now, 5 of 5 in the baseline." in result.stdout
-    assert f"Against the agent at {main.url}, in 6 conversations" in result.stdout
-    assert run.counts.total == 7
+    assert f"Against the agent at {main.url}, in 9 conversations" in result.stdout
+    assert run.counts.total == 10
     _, _, attachments = embedded(run.folder / "report.html")
     assert attachments["before/0"]["transcript"]["turns"][-1]["text"] == "Done"
     assert attachments["transcript/0"]["turns"][-1]["text"] == "Not <b>today"
+
+
+def test_its_unlucky_first_trials_hide_no_break(project, servers):
+    replies = iter(["Sorry"] * 3)
+    main = servers.webhook(lambda body: next(replies, "Done"))
+    assert changes(project.run(SUITE, Agent(servers, pay="Sorry").url, baseline_agent=main))["pay"] == "regressed"
 
 
 def test_a_healthy_agent_never_calls_it(project, servers):

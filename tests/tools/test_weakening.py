@@ -116,6 +116,7 @@ def edited(suite, path, value):
         ("scenarios.1.messages.1.expect.1.max_latency", 20, "max_latency raised from 2 to 20"),
         ("scenarios.1.messages.1.expect.0.contains", "pm", "contains: 6 pm"),
         ("defaults.repeat", None, "repeat lowered from 3 to 1"),
+        ("defaults.repeat", 10, "repeat raised from 3 to 10, at which min_pass_rate allows 1 failure"),
         ("judges.0", None, "Polite?"),
         ("judges.1", None, "criterion removed"),
     ],
@@ -143,6 +144,7 @@ def test_a_weakening_is_named(project, suite, path, value, what):
         ("scenarios.0.conditions.0.times", 1),
         ("scenarios.0.tags.+0", "nightly"),
         ("defaults.min_pass_rate", None),
+        ("defaults.repeat", 9),
         ("judges.+0", "safety"),
     ],
 )

@@ -19,7 +19,7 @@ _BATCH = 500
 _NOT_SHOWN: dict[str, Any] = {
     "conversations": True,
     "standings": True,
-    "baseline": {"conversations"},
+    "baseline": {"conversations", "left_out"},
     "scenarios": {"__all__": {"step_checks": True, "before": {"track", "demand_tracks"}}},
 }
 _FIGURES = {"id", "started", "pass_rate", "latency_p50", "latency_p95", "cost"}

@@ -10,8 +10,9 @@ from pydantic import BaseModel
 
 from gym.checks.base import Check
 from gym.checks.ending import EndsCall
-from gym.common.text import as_json, excerpt, fold
+from gym.common.text import as_json, excerpt, fold, plural
 from gym.results import Severity
+from gym.stats.rates import Tally
 from gym.suite.schema import Condition, Criterion, Scenario, Step
 
 _RANK = {severity: rank for rank, severity in enumerate(get_args(Severity))}
@@ -28,7 +29,7 @@ def weakenings(old: Scenario, new: Scenario) -> list[str]:
     unused = set() if old.intent or old.conditions else {"max_turns"}
     return [
         *_other_changes(old, new, exclude=_ONLY_NAMES | _HAVE_RULES | unused),
-        *_lowered(old, new),
+        *_fewer_demands_on_trials(old, new),
         *filter(None, (_weaker_criterion(criterion, new.criteria) for criterion in old.criteria)),
         *_weaker_script(old.messages, new.messages, new.checks, may_grow=_only_forbids(old)),
         *_weaker_conditions(old.conditions, new.conditions, new.checks),
@@ -67,10 +68,18 @@ def _shown(value: Any) -> str:
     return excerpt(as_json(_folded(value)), 120)
 
 
-def _lowered(old: Scenario, new: Scenario) -> Iterator[str]:
+def _fewer_demands_on_trials(old: Scenario, new: Scenario) -> Iterator[str]:
     for key in _HARMLESS_TO_RAISE:
         if getattr(new, key) < getattr(old, key):
             yield f"{key} lowered from {getattr(old, key):g} to {getattr(new, key):g}"
+    if new.repeat > old.repeat and _failures_allowed(new) > _failures_allowed(old):
+        allowed = plural(_failures_allowed(new), "failure")
+        yield f"repeat raised from {old.repeat} to {new.repeat}, at which min_pass_rate allows {allowed}"
+
+
+def _failures_allowed(scenario: Scenario) -> int:
+    trials = scenario.repeat
+    return sum(not Tally(trials - failed, failed).falls_short(scenario.min_pass_rate) for failed in range(1, trials))
 
 
 def _weaker_criterion(old: Criterion, criteria: Sequence[Criterion]) -> str | None:
