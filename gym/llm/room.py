@@ -29,17 +29,20 @@ class Overrun(TimeoutError):
 
 
 class Room:
-    """The places for requests in flight. The rest wait here, where no timeout runs, in order of `start_order`."""
+    """The places for requests in flight. The rest wait here, where no timeout runs, for their turn.
+
+    Urgent requests go first, and then those of the oldest conversation.
+    """
 
     def __init__(self, places: int = MAX_IN_FLIGHT) -> None:
         self.places = places
         self._taken = 0
-        self._line: list[tuple[int, int, asyncio.Future[None]]] = []
+        self._line: list[tuple[bool, int, int, asyncio.Future[None]]] = []
         self._arrivals = count()
 
     @asynccontextmanager
-    async def place(self) -> AsyncIterator[None]:
-        await self._enter()
+    async def place(self, urgent: bool = False) -> AsyncIterator[None]:
+        await self._enter(urgent)
         try:
             yield
         finally:
@@ -54,12 +57,12 @@ class Room:
         except TimeoutError:
             raise Overrun(timeout, alone=False) from None
 
-    async def _enter(self) -> None:
+    async def _enter(self, urgent: bool) -> None:
         if self._taken < self.places:
             self._taken += 1
             return
         turn: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        heapq.heappush(self._line, (start_order.get(), next(self._arrivals), turn))
+        heapq.heappush(self._line, (not urgent, start_order.get(), next(self._arrivals), turn))
         try:
             await turn
         except asyncio.CancelledError:
@@ -70,7 +73,7 @@ class Room:
     def _leave(self) -> None:
         self._taken -= 1
         while self._line and self._taken < self.places:
-            _, _, turn = heapq.heappop(self._line)
+            *_, turn = heapq.heappop(self._line)
             if not turn.cancelled():
                 self._taken += 1
                 turn.set_result(None)

@@ -20,7 +20,7 @@ from gym.llm.names import provider_of
 from gym.llm.output import Schemas, modes_of
 from gym.llm.prices import price
 from gym.llm.room import LocalRoom, Room
-from gym.llm.tuning import Tuning
+from gym.llm.tuning import PersonaTuning, Tuning
 from gym.results import Stop, Usage
 
 TIMEOUT = 120
@@ -49,6 +49,8 @@ class Sender:
         self.tuning = tuning
         self._limiter = limiter
         self._room = room
+        self._urgent = isinstance(tuning, PersonaTuning)
+        """An agent is on the line while a persona waits, and nobody is while the judge does."""
         self._budget = budget
         self._schemas = Schemas(model)
         self._model = self._schemas.model
@@ -105,7 +107,7 @@ class Sender:
         async with self._allowance(prompt) as charge:
             ticket = await self._limiter.admit()
             try:
-                async with self._room.place(), self._room.watch(self._timeout):
+                async with self._room.place(self._urgent), self._room.watch(self._timeout):
                     response = await model_request(
                         self._model,
                         [message],

@@ -121,6 +121,22 @@ def test_a_local_server_that_works_side_by_side_gets_all_it_can_take(project, se
     assert max(held) >= 8
 
 
+def test_a_caller_on_the_line_goes_before_the_judging_of_an_older_conversation(project, servers, model, monkeypatch):
+    monkeypatch.setattr(room, "MAX_IN_FLIGHT", 1)
+    monkeypatch.setenv("OLLAMA_BASE_URL", f"{servers.http(model.handle)}/v1")
+    model.judge = OneAtATime(100 * MS)
+
+    async def agent(body):
+        while body["message"] == "Wait" and not model.requests:  # noqa: ASYNC110
+            await asyncio.sleep(5 * MS)
+        return {"reply": "Yes."}
+
+    older = SCRIPT | {"criteria": [f"Question {number}?" for number in range(8)]}
+    newer = {"messages": ["Wait"], "intent": "Ask", "max_turns": 2}
+    assert project.run([older, newer], servers.webhook(agent), model="ollama:slow").status == "passed"
+    assert 0 < [request.role for request in model.requests].index("persona") < 8
+
+
 def test_a_request_that_hangs_alone_is_not_sent_again_and_names_its_setting(project, servers, model, scaled):
     model.judge = OneAtATime(60_000 * MS)
     run = project.run([SCRIPT], servers.webhook(), model="ollama:stuck")
