@@ -32,7 +32,7 @@ def verify(turn, quote):
         (3, "Your refund is $4.50.", 3, "Your refund is *$4.50"),
         (3, "sorry. Your refund", 3, "sorry.\n\n1. Your refund"),
         (3, r"sorry.\n\n1. Your refund", 3, "sorry.\n\n1. Your refund"),
-        (3, "See our policy for checkin", 3, "See [our policy](https://a.example/p) for check-in"),
+        (3, "See our policy for checkin", 3, "See [our policy](/policy) for check-in"),
         (3, "I can't ... sorry", 3, "I can’t do **much**, sorry"),
         (3, "…do much […] sorry…", 3, "do **much**, sorry"),
         (3, "Agent: I can't do much", 3, "I can’t do **much"),
