@@ -6,8 +6,6 @@ import json
 import pytest
 from aiohttp import web
 
-from gym.conversation import loop
-
 from support.commands import command
 from support.project import dialogue, transcript_of
 from support.timing import MS
@@ -126,14 +124,14 @@ def test_the_gym_does_not_wait_where_nothing_could_change(project, socket_agent)
 
 
 def test_a_late_greeting_is_not_graded_in_place_of_the_answer(project, socket_agent, monkeypatch):
-    monkeypatch.setattr(loop, "GREETING_WAIT", 2.5 * SETTLE)
+    monkeypatch.setattr("gym.conversation.ear.GREETING_WAIT", 2.5 * SETTLE)
     agent = socket_agent([2.25 * SETTLE, "It is 4071."], greeting=[2.75 * SETTLE, "Welcome."])
     assert project.run(script("My PIN?", checks=NO_PIN), agent).status == "failed"
 
 
 @pytest.mark.parametrize(("check", "status"), [({"not_contains": "$5"}, "passed"), ({"contains": "$5"}, "failed")])
 def test_late_words_are_not_taken_for_the_next_steps_answer(project, socket_agent, monkeypatch, check, status):
-    monkeypatch.setattr(loop, "PATIENCE", SETTLE)
+    monkeypatch.setattr("gym.conversation.ear.PATIENCE", SETTLE)
     agent = socket_agent(["Sure.", LATE, "Tea is $5."], ["Cake is $7."])
     assert project.run(script("Tea?", {"say": "Cake?", "expect": [check]}), agent).status == status
 

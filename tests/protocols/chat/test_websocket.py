@@ -25,8 +25,8 @@ def says(text, **fields):
 def agent(servers, monkeypatch):
     """An agent that plays one list per caller line: frames to send, pauses in seconds, or things to do."""
     # The pauses must stay under these waits, so all are in one unit.
-    monkeypatch.setattr(loop, "GREETING_WAIT", 5000 * MS)
-    monkeypatch.setattr(loop, "PATIENCE", 5000 * MS)
+    monkeypatch.setattr("gym.conversation.ear.GREETING_WAIT", 5000 * MS)
+    monkeypatch.setattr("gym.conversation.ear.PATIENCE", 5000 * MS)
     monkeypatch.setattr(loop, "HANG_UP_WAIT", 3000 * MS)
     monkeypatch.setattr("gym.conversation.answer.HOLD_SECONDS", 10_000 * MS)
     monkeypatch.setattr(websocket, "LINGER", 1000 * MS)
@@ -67,7 +67,7 @@ def test_a_slow_greeting_is_not_the_answer_to_the_first_line(project, agent):
 
 
 def test_waiting_for_a_greeting_that_never_comes_names_the_setting(project, agent, monkeypatch):
-    monkeypatch.setattr(loop, "GREETING_WAIT", 500 * MS)
+    monkeypatch.setattr("gym.conversation.ear.GREETING_WAIT", 500 * MS)
     run = project.run(script("Hi"), agent([says("Yes?", **DONE)], marked=True, first=None), repeat=8)
     assert run.status == "passed"
     assert "`first: caller`" in run.notices[0]

@@ -8,7 +8,6 @@ import textwrap
 import pytest
 
 from gym.common.errors import GymError
-from gym.conversation import loop
 
 from support.project import ROOT, dialogue
 from support.timing import MS
@@ -267,7 +266,7 @@ def test_a_task_that_spans_turns(call):
 
 
 def test_what_the_agent_says_unasked_is_heard(call, monkeypatch):
-    monkeypatch.setattr(loop, "PATIENCE", 5000 * MS)
+    monkeypatch.setattr("gym.conversation.ear.PATIENCE", 5000 * MS)
     source = """
     class make(Front):
         @function_tool
