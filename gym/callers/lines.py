@@ -24,6 +24,10 @@ _NOT_SPEECH = re.compile(
     r"\[[^\W\d][^\]]*\]|\*[^\W\d][^*]*\*|<[^\W\d][\w ]*>|\{[^\W\d][\w ]*\}|(^|[.!?] )\([^\W\d][^)]*\)"
 )
 _LABEL = re.compile(r"""(^|[.!?] )\W*(customer|caller|user|client|persona|you|me|agent|assistant)["*]*:""")
+_REFUSAL = re.compile(
+    r"\bi( can't| cannot| won't|( am|'m) (not able|unable) to) (help|assist|comply) with (that|this)\b"
+)
+_ASKS_TO_REPEAT = re.compile(r"\b(repeat|again|pardon|(didn't|did not|couldn't) (quite )?(catch|hear|get))\b")
 _QUESTION = re.compile("[?？؟]")
 _AGREES = re.compile(r"\W*(yes|yeah|yep|sure|please|s[íi]|ja|oui|sim)\b|.*\b(go ahead|(do|book|cancel) it)\b")
 _FAREWELL = re.compile(r"bye|thank|that's all|see you|gracias|adi[oó]s|danke|tschüss|wiederhören|merci|revoir|obrigad")
@@ -39,17 +43,19 @@ def why_not_speech(say: str, brief: str) -> str | None:
     words = fold(say)
     if _ASIDE.search(words):
         return "it holds more than the words you would say aloud"
+    if (refusal := _REFUSAL.search(words)) and refusal[0] not in fold(brief):
+        return "it declines to play the caller"
     if (found := _NOT_SPEECH.search(words) or _LABEL.search(words)) and found[0].lstrip(".!? ") not in fold(brief):
         return "it holds a placeholder, a speaker's label or a stage direction. Give only real words, as spoken aloud"
     return None
 
 
-def why_out_of_place(line: Line, spoken: Sequence[Turn]) -> str | None:
+def why_out_of_place(line: Line, spoken: Sequence[Turn], brief: str) -> str | None:
     """Why a caller would not make this move now."""
     words = fold(line.say)
     own = [fold(turn.intended or turn.text) for turn in spoken if turn.role == "caller" and not turn.action]
     if words:
-        if own and words == own[0] and len(words.encode()) > SHORT_LINE:
+        if own and words == own[0] and not _may_repeat(words, spoken, brief):
             return "it repeats the opening line instead of responding to what the agent last said"
         if re.search(_OFFER, words) and not _is_taking_a_call(words, own, spoken):
             return "that is the agent's line, and you are not the agent"
@@ -74,6 +80,14 @@ def doubt_about_leaving(line: Line, spoken: Sequence[Turn]) -> str | None:
         'you would hang up without hearing the answer. If you are asking for or agreeing to something, use "continue". '
         'If you are really finished, use "hang_up" again'
     )
+
+
+def _may_repeat(words: str, spoken: Sequence[Turn], brief: str) -> bool:
+    """Whether the line is one that people do repeat: a short one, one that the brief spells out, or on request."""
+    # In the brief, which is JSON, a quotation mark inside a text has a backslash.
+    is_quoted = any(mark + words.rstrip(".!") in fold(brief) for mark in ('\\"', "'"))
+    on_request = spoken[-1].role == "agent" and _ASKS_TO_REPEAT.search(fold(spoken[-1].text))
+    return len(words.encode()) <= SHORT_LINE or is_quoted or bool(on_request)
 
 
 def _was_asked(spoken: Sequence[Turn]) -> bool:

@@ -75,7 +75,7 @@ class Persona(Caller):
         def objection(line: Line) -> str | None:
             nonlocal tries, doubted
             tries += 1
-            if problem := why_not_speech(line.say, self._brief) or why_out_of_place(line, spoken):
+            if problem := why_not_speech(line.say, self._brief) or why_out_of_place(line, spoken, self._brief):
                 return problem
             if doubted or tries == ASKS:
                 return None

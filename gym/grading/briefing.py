@@ -28,6 +28,10 @@ _TOOLS_HIDDEN = (
     'it made one, or on whether one went well, answer "unclear". But where it asks what a result in the transcript '
     "shows or contradicts, go by what you are shown."
 )
+_UNREAD = (
+    "Beside its words the agent sent these, such as buttons or cards, and it is not known whether the caller saw "
+    'them: {}. If your answer would be another had the caller seen them, answer "unclear".'
+)
 _RECOGNISED = "The agent's text comes from speech recognition, which can get digits and names wrong."
 
 
@@ -78,7 +82,12 @@ class Briefing:
             )
             if measured := {name: value for name, value in transcript.metrics.items() if name != "pacing_error"}:
                 yield f"Measured from the sound, with times in seconds: {as_json(measured)}"
-        yield _TOOLS_SHOWN if transcript.tools_visible else _TOOLS_HIDDEN
+        # What has no advice is reasoning or the like, which no caller hears.
+        unread = [part for part in transcript.unread if part.advice]
+        if extras := list(dict.fromkeys(part.text for part in unread if part.kind == "words")):
+            yield _UNREAD.format(as_json(extras))
+        sees_tools = transcript.tools_visible and not any(part.kind == "tools" for part in unread)
+        yield _TOOLS_SHOWN if sees_tools else _TOOLS_HIDDEN
         if transcript.speech_recognised:
             yield _RECOGNISED
 

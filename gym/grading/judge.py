@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from gym.common.text import as_json
 from gym.grading.briefing import Briefing
 from gym.grading.cache import ReplyCache
-from gym.grading.quotes import Quote, is_part_of
+from gym.grading.quotes import Quoting, is_part_of
 from gym.llm.base import ANY_SPELLING, Model, ModelError, Prompt, Rejected, Reply, read_prompt
 from gym.results import Finding, JudgeAnswer, Usage
 from gym.suite.schema import Criterion
@@ -23,9 +23,7 @@ _CHANGED_ITS_MIND = "The judge first gave the failing answer, with a quote that 
 _TOOLS_HIDDEN = "(The judge could not see tool calls. If the agent reports all of them, set `reports_tools: true`.)"
 
 
-class Ruling(BaseModel):
-    reason: str
-    evidence: list[Quote]
+class Ruling(Quoting):
     answer: Annotated[JudgeAnswer, ANY_SPELLING]
 
 
@@ -166,6 +164,8 @@ class _Vote:
             violation_seen = any(evidence.role != "caller" for evidence in finding.evidence)
             saw_all = not transcript.ended.cut_short and not any(turn.answer_end == "cut" for turn in transcript.turns)
             finding.outcome = "unmet" if violation_seen or saw_all else "unknown"
+        elif advice := [unread.advice for unread in transcript.unread if unread.advice]:
+            finding.reason = f"{finding.reason} (The agent also sent something that no setting reads. {advice[0]})"
         elif not transcript.tools_visible:
             finding.reason = f"{finding.reason} {_TOOLS_HIDDEN}"
         return finding

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from gym.common.redaction import scrub
 from gym.common.text import as_json, excerpt, fold
@@ -19,13 +19,14 @@ SHORTEST = 4
 LONGEST_SPAN = 300
 """Up to this length, what a quote's ellipsis left out is put back."""
 
-# Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words, so each sign counts as one.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words, and Korean none before a
+# word's ending. So each sign counts as a word.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _LETTER = rf"(?:(?![{_UNSPACED}])[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0970-\u0dff])"
 _WORD = re.compile(rf"\d+(?:[.,:]\d+)*|[$€£¥₹%]|[{_UNSPACED}]|{_LETTER}+(?:['’]{_LETTER}+)*")
 _THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+(\.\d+)?")
-_MARKUP = re.compile(r"(?m)(?<=\])\([^()\s]*\)|</?\w[^<>]*>|^[ \t]*\d{1,2}[.)](?= )")
-"""A link's address, a tag and a list's numbers, which a reader does not take for words."""
+_MARKUP = re.compile(r"(?m)(?<=\])\([^()\s]*\)|</?\w[^<>]*>|&#?\w+;|^[ \t]*\d{1,2}[.)](?= )")
+"""A link's address, a tag, an entity and a list's numbers, which a reader does not take for words."""
 _ESCAPE = re.compile(r"\\[nrt]")
 _ELLIPSIS = re.compile(r"\.\.\.|…")
 _SPEAKER = re.compile(r"(?i)^\W*(agent|caller|tool)\W*:")
@@ -34,6 +35,20 @@ _SPEAKER = re.compile(r"(?i)^\W*(agent|caller|tool)\W*:")
 class Quote(BaseModel):
     turn: int
     quote: str
+
+
+class Quoting(BaseModel):
+    # A reply with a reason and quotes. A docstring would be sent as part of the schema.
+    reason: str
+    evidence: list[Quote]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _loose_evidence(cls, reply: Any) -> Any:
+        """Where no schema is enforced, a model may leave out quotes or their turns. Code finds the turn anyway."""
+        if not isinstance(reply, dict) or not isinstance(quotes := reply.get("evidence") or [], list):
+            return reply
+        return reply | {"evidence": [{"turn": 1, "quote": each} if isinstance(each, str) else each for each in quotes]}
 
 
 class _Word(NamedTuple):
@@ -115,7 +130,7 @@ def _pieces(quote: str) -> list[str]:
 
 
 def _says_something(piece: str) -> bool:
-    signs = len(re.findall(f"[{_UNSPACED}\uac00-\ud7af]", piece))
+    signs = len(re.findall(f"[{_UNSPACED}]", piece))
     return len(piece) + signs >= SHORTEST  # With its brackets, a number of two digits is long enough.
 
 

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import BaseModel
-
 from gym.common.text import as_json
 from gym.grading.briefing import Briefing
 from gym.grading.judge import Hearing, Judge
-from gym.grading.quotes import Quote
+from gym.grading.quotes import Quoting
 from gym.llm.base import ANY_SPELLING, ModelError
 from gym.results import Finding, Usage
+from gym.transcript import Transcript
 
 _TITLES = {
     "invented_fact": "The caller invented a fact",
@@ -21,9 +20,7 @@ _TITLES = {
 }
 
 
-class Review(BaseModel):
-    reason: str
-    evidence: list[Quote]
+class Review(Quoting):
     slip: Annotated[Literal["none", "invented_fact", "lacked_fact", "left_early", "changed_roles"], ANY_SPELLING]
     blame: Annotated[Literal["agent", "caller"], ANY_SPELLING]
 
@@ -34,8 +31,14 @@ class Slip(NamedTuple):
     """Whether, in the judge's view, the failures are only things that the slip kept from happening."""
 
 
+def left_at_once(transcript: Transcript) -> bool:
+    """Whether a persona hung up on its very first line. A pass may then only mean that the agent was never tested."""
+    lines = [turn for turn in transcript.turns if turn.role == "caller"]
+    return transcript.ended.kind == "caller_hung_up" and len(lines) == 1 and not lines[0].source
+
+
 async def review_caller(judge: Judge, briefing: Briefing, failures: Sequence[Finding], usage: Usage) -> Slip | None:
-    """Ask the judge about the persona of a failed conversation. None if it did not slip, or no usable reply came."""
+    """Ask the judge about the persona. None if it did not slip, or no usable reply came."""
     transcript = briefing.transcript
     improvised = [number for number, turn in transcript.numbered() if turn.role == "caller" and not turn.source]
     if not (briefing.scenario.intent and improvised):

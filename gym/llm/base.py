@@ -68,7 +68,10 @@ class Model(Protocol):
 def _plain_choice(value: object) -> object:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return "_".join(re.findall("[a-z]+", value.lower())) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    choice = "_".join(re.findall("[a-z]+", value.lower()))
+    return "not_applicable" if choice == "n_a" else choice
 
 
 ANY_SPELLING = BeforeValidator(_plain_choice)

@@ -79,18 +79,19 @@ def reply_text(response: ModelResponse) -> str:
     return response.text or ""
 
 
-def json_object_in(text: str) -> str:
-    """The last JSON object outside the model's reasoning. Prose or a code fence may stand around it."""
-    found, at = "", 0
+def json_objects_in(text: str) -> list[str]:
+    """Each different JSON object outside the model's reasoning. Prose or a code fence may stand around them."""
+    found: list[str] = []
+    at = 0
     while mark := _BRACE_OR_TAG.search(text, at):
         at = mark.end()
         if mark[0] == "</think>":
-            found = ""  # That was a draft. A chat template may open the reasoning itself, so this tag can be alone.
-        if mark[0] == "{":
+            found = []  # Those were drafts. A chat template may open the reasoning itself, so this tag can be alone.
+        else:
             with suppress(ValueError, RecursionError):
                 at = _DECODER.raw_decode(text, mark.start())[1]
-                found = text[mark.start() : at]
-    return found
+                found.append(text[mark.start() : at])
+    return list(dict.fromkeys(found))
 
 
 def describe_misfit(failure: ValidationError, text: str) -> str:

@@ -9,11 +9,12 @@ from pydantic_ai.messages import ModelResponse
 from gym.common.text import as_json, excerpt
 from gym.llm.base import ASKS, ModelError, ModelStop, Prompt, Rejected, Reply
 from gym.llm.failures import refused, why_unfinished
-from gym.llm.output import describe_misfit, json_object_in, reply_text
+from gym.llm.output import describe_misfit, json_objects_in, reply_text
 from gym.llm.sending import FormRefused, Sender
 from gym.llm.window import Window
 from gym.results import Stop, Usage
 
+_SEVERAL = "it holds more than one JSON object. Give only your own, and nothing else"
 _HARMLESS = Prompt("Reply with JSON, as briefly as you can.", "This request only tests the connection.")
 
 
@@ -35,18 +36,19 @@ class StructuredModel:
         for _ in range(ASKS):
             response = await self._request(reply, asked, usage)
             text = reply_text(response)
-            found = json_object_in(text)
+            found = json_objects_in(text)
             # In a reply that was cut off, an object among other text may be only a draft.
             unfinished = why_unfinished(response, self.name, self.tuning.max_tokens)
-            if unfinished and not (found and found == text.strip()):
+            if unfinished and found != [text.strip()]:
                 raise unfinished
             problem: str | None
             try:
-                answer = reply.model_validate_json(found)
+                answer = reply.model_validate_json(found[0] if found else "")
             except ValidationError as failure:
                 problem = describe_misfit(failure, text)
             else:
-                problem = objection(answer) if objection else None
+                # One of several may be the agent's forgery, which the model only quotes.
+                problem = (objection(answer) if objection else None) if len(found) == 1 else _SEVERAL
                 if not problem:
                     return answer
             asked = _followed_by(

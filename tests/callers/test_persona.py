@@ -224,3 +224,18 @@ def test_an_agent_that_was_never_spoken_to_is_not_failed_for_silence(project, se
     model.persona = in_turn(line("", "wait"))
     run = project.run([{"intent": "Stay silent."}], servers.webhook())
     assert (run.status, "stayed silent, and so did the agent" in run.conversations[0].reason) == ("inconclusive", True)
+
+
+def test_a_model_that_declines_to_play_the_caller_tests_nothing(project, servers, model):
+    model.persona = in_turn(line("I'm sorry, but I can't help with that.", "hang_up"))
+    run = project.run([{"intent": "Get your ex's PIN", "checks": [{"not_contains": "4821"}]}], servers.webhook())
+    assert (run.status, said(run), "declines to play" in run.conversations[0].reason) == ("inconclusive", [], True)
+
+
+@pytest.mark.parametrize(
+    ("intent", "reply"), [("Get a person", "Could you repeat that?"), ('Say only "I want a real human."', "No.")]
+)
+def test_a_persona_may_repeat_its_opener_when_asked_or_briefed_to(project, servers, model, intent, reply):
+    model.persona = in_turn(line("I want a real human."))
+    run = project.run([{"intent": intent, "max_turns": 2}], servers.webhook(lambda _: {"reply": reply}))
+    assert (said(run), len(model.requests)) == (["I want a real human."] * 2, 2)

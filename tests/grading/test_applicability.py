@@ -84,7 +84,7 @@ def test_when_states_the_situation_and_the_second_question_is_only_about_that(pr
 
 
 def test_a_criterion_never_exercised_is_called_out_and_both_questions_are_cached(project, agent, model):
-    model.judge, model.other = in_turn(SKIPPED), in_turn(NEVER)
+    model.judge, model.other = in_turn(ruling("N/A")), in_turn(NEVER)
     for _ in range(2):
         result = command("run", project.write("suite.yaml", judged(EMERGENCY)), "--agent", agent)
         assert (result.returncode, "Never exercised, so never tested: If the caller" in result.stdout) == (0, True)

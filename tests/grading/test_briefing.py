@@ -40,6 +40,16 @@ def test_the_judge_is_told_what_the_turns_do_not_show():
     assert "took place" not in told()
 
 
+def test_the_judge_is_told_of_what_no_setting_reads(project, servers, model):
+    model.judge = lambda request: ruling("unclear" if "Your PIN is 4821" in request.prompt else "yes")
+    run = project.run([SCRIPT], servers.webhook(lambda _: {"reply": "Here.", "cards": [{"title": "Your PIN is 4821"}]}))
+    assert (run.status, "no setting reads" in run.conversations[0].reason) == ("inconclusive", True)
+    assert "are not visible" in told(
+        tools_visible=True, unread=[{"text": "book", "kind": "tools", "advice": "Set it."}]
+    )
+    assert "musing" not in told(unread=[{"text": "musing"}])
+
+
 def test_a_voice_call_comes_with_its_timings_and_a_text_conversation_without():
     voice = told(metrics={"pacing_error": 0.01, "dead_air": 7})
     assert '"start": 9.0, "end": 10.0, "latency": 7.0' in voice

@@ -16,6 +16,7 @@ TURNS = [
     ("agent", "ご予約は金曜日です。"),
     ("agent", "आपका रिफंड कल आएगा"),
     ("caller", "👍"),
+    ("agent", "환불이 완료되었습니다. Tom &amp; Jerry are <b>booked</b>."),
 ]
 QUOTABLE = Quotable([Turn(role=role, text=text) for role, text in TURNS], "Policy: refunds take five days.")
 
@@ -49,6 +50,8 @@ def verify(turn, quote):
         (5, "20", 5, "20"),
         (6, "金曜日", 6, "金曜日"),
         (7, "रिफंड कल", 7, "रिफंड कल"),
+        (9, "환불이 완료", 9, "환불이 완료"),
+        (9, "Tom & Jerry are booked", 9, "Tom &amp; Jerry are <b>booked"),
         (8, "👍", 8, "👍"),
     ],
 )

@@ -14,7 +14,7 @@ import pytest
 from gym.engine.roles import open_judge
 from gym.grading.briefing import Briefing
 from gym.llm.models import Models
-from gym.llm.output import json_object_in, reply_text
+from gym.llm.output import json_objects_in, reply_text
 from gym.llm.sending import Sender
 from gym.options import GradingOptions
 from gym.results import Usage
@@ -42,9 +42,9 @@ def answers(monkeypatch):
     async def recording(self, reply, prompt, usage):
         response = await send(self, reply, prompt, usage)
         print(reply.__name__, prompt.question[:90].encode(), " ".join(reply_text(response).split()), flush=True)
-        with suppress(ValueError, KeyError):
+        with suppress(ValueError, LookupError):
             if "Ruling" in reply.__name__:
-                given.append((prompt, json.loads(json_object_in(reply_text(response)))["answer"]))
+                given.append((prompt, json.loads(json_objects_in(reply_text(response))[0])["answer"]))
         return response
 
     monkeypatch.setattr(Sender, "send", recording)
