@@ -121,3 +121,10 @@ def test_a_secret_is_hidden_as_python_prints_it(project):
     )
     project.write("suite.yaml", HELLO)
     assert "w0rd" not in everything_from(project, "--agent", "python:shop:reply")
+
+
+def test_a_tests_own_data_stays_readable(project, servers):
+    variables = {"password": "hunter22", "intent_key": "refund", "api_token": "tok-1234567890abcdef"}
+    project.write("suite.yaml", [HELLO[0] | {"variables": variables}])
+    url = servers.webhook(lambda body: {"reply": " ".join(body["variables"].values())})
+    assert "hunter22 refund [hidden]" in everything_from(project, "--agent", url)

@@ -40,12 +40,14 @@ def remember_variables(environment: Mapping[str, str], from_file: Collection[str
 
 
 def remember_named(data: Mapping[str, Any]) -> None:
-    """Hide the texts that stand under a secret's name in a scenario's data."""
+    """Hide the keys in a scenario's data. A test's own password stays, since the judge must be able to read it."""
     for name, value in data.items():
         if isinstance(value, Mapping):
             remember_named(value)
         elif isinstance(value, str) and names_a_secret(name):
-            remember(value)
+            is_header = name.upper().startswith("X-")
+            if is_header or (len(value) >= 16 and re.search(r"\d", value) and len(value.split()) <= 2):
+                remember(value)
 
 
 def remember_in_address(value: str) -> None:

@@ -62,6 +62,8 @@ class Answer:
     line: Turn | None = None
     """The caller's turn that it answers. A greeting has none."""
     taken_as_over: bool = False
+    first_over_at: float | None = None
+    """When it was first taken as over. From then on, the agent was waiting for the caller."""
 
     @property
     def begun(self) -> bool:

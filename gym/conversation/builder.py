@@ -45,6 +45,7 @@ class TranscriptBuilder:
         self.answer = Answer(asked=0)
         """The answer that is now due. Others may read it, and only the builder changes it."""
         self.over = False
+        self.hung_up_at = 0.0
         self.retry_after: float | None = None
         self.last_event = "nothing"
         """What last came from the agent, in words, for the message of a timeout."""
@@ -85,7 +86,8 @@ class TranscriptBuilder:
         """Give the answer that is due its whole time again, counting from now."""
         self.answer.asked = now
 
-    def take_answer_as_over(self) -> None:
+    def take_answer_as_over(self, now: float) -> None:
+        self.answer.first_over_at = self.answer.first_over_at or now
         self._finish_speech()
         self.answer.taken_as_over = True
 
@@ -153,6 +155,7 @@ class TranscriptBuilder:
                 self.answer.marked = True
                 self.answer.last_event = now
             case HungUp():
+                self.hung_up_at = self.hung_up_at or now
                 self.end(Ending(kind="agent_hung_up"))
             case Fault():
                 self.retry_after = self.retry_after or event.retry_after
@@ -170,11 +173,19 @@ class TranscriptBuilder:
         answer.last_event = now
         self.last_event = "text"
         text = self._speech.feed(said.text if said.delta else f" {said.text.strip()}".rstrip())
-        if self._speech.took_back and self._open_turn:
-            self._speech.unspoken = self._open_turn.text + self._speech.unspoken
-            self._open_turn.text = answer.text = ""
-            answer.first_words = None
+        if self._speech.took_back is not None:
+            self._take_back(self._speech.took_back)
         self._add_words(text, now, stalled)
+
+    def _take_back(self, last_piece: str) -> None:
+        """The words so far seem to have been reasoning. That is not certain, so checks must still allow for them."""
+        words = last_piece
+        if self._open_turn:
+            words = self._open_turn.text + last_piece
+            self._open_turn.text = self.answer.text = ""
+            self.answer.first_words = None
+        advice = "It came before a </think> that nothing opened. If it is reasoning, send <think> before it."
+        self._keep_unread(Unread(text=words.strip(), advice=advice))
 
     def _add_words(self, text: str, now: float, stalled: float) -> None:
         answer = self.answer

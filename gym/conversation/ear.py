@@ -16,10 +16,13 @@ from gym.conversation.builder import TranscriptBuilder
 from gym.conversation.listening import could_change, misses_something, quiet_needed
 from gym.conversation.spoken_turns import SpokenTurns
 from gym.suite.schema import Scenario, Step
+from gym.transcript import Ending
 
 GREETING_WAIT = 5
 PATIENCE = 5
 """Seconds that an unmet check keeps listening."""
+LONG_SILENCE = 3
+"""Seconds after its answer from which an agent that hangs up may be giving up on a slow caller."""
 
 
 class Ear:
@@ -74,7 +77,7 @@ class Ear:
             now = self.now()
             leave_at = self._leave_answer_at(pace, cut_in_after)
             if leave_at is not None and leave_at <= now:
-                self._builder.take_answer_as_over()
+                self._builder.take_answer_as_over(now)
                 if pace.settle and not answer.marked and cut_in_after is None and not self._by_voice:
                     self.idle["settle"] += round(pace.settle * 1000)
                 break
@@ -141,12 +144,29 @@ class Ear:
             await self._listen_on(lambda: bool(scenario.criteria) or could_change(scenario.checks, self._scope(None)))
 
     def review(self) -> None:
-        """Once a call's words are all known: note each answer that was left too soon, and whose the ending was."""
+        """Once all words are known: note each answer that was left too soon, and whose the ending was."""
         builder = self._builder
         if self._by_voice:
             for answer in filter(self._spoken.left_too_soon, builder.answers):
                 builder.cut(answer)
             builder.transcript.ended = self._spoken.ending(builder.answers)
+        elif builder.transcript.ended.kind == "agent_hung_up" and (silence := self._kept_waiting()) >= LONG_SILENCE:
+            detail = (
+                f"The agent hung up after {silence:.0f} s in which the caller said nothing, so it may have given up. "
+                "Use a faster persona model, or set the agent's `end_of_turn`."
+            )
+            builder.transcript.ended = Ending(kind="caller_error", detail=detail)
+
+    def _kept_waiting(self) -> float:
+        """For how long the agent had waited for the caller's next line when it hung up, if no check wanted it to."""
+        answer, scenario = self._builder.answer, self._scenario
+        said = {turn.source for turn in self._builder.turns}
+        had_more = scenario.intent or any(source not in said for source, _ in scenario.scripts()[0])
+        is_wanted = any(check.needs == "ending" and check.value for _, check in scenario.all_checks())
+        meant_silence = answer.line and answer.line.action == "wait"
+        if answer.first_over_at is None or self._spoken.leaving or not had_more or is_wanted or meant_silence:
+            return 0
+        return self._builder.hung_up_at - answer.first_over_at
 
     async def _listen_for(self, expected: list[Check], source: str | None) -> None:
         """Give what these checks still miss a bounded time to come, where the agent can go on unasked."""

@@ -17,8 +17,8 @@ class SpeechFilter:
     def __init__(self) -> None:
         self.unspoken = ""
         """All that was taken out, with its tags."""
-        self.took_back = False
-        """Whether the last piece showed that all the text before it was reasoning."""
+        self.took_back: str | None = None
+        """If the last piece closed reasoning that was never opened: its own text up to there."""
         self.held = ""
         """The start of a tag, or reasoning that has not been closed."""
         self._reasoning = False
@@ -26,7 +26,7 @@ class SpeechFilter:
 
     def feed(self, piece: str) -> str:
         """The speech that `piece` adds."""
-        self.took_back = False
+        self.took_back = None
         if not self.held and "<" not in piece:
             return piece
         searched = max(0, len(self.held) - _LONGEST_TAG)
@@ -44,9 +44,8 @@ class SpeechFilter:
                 self._reasoning = False
             elif tag[0] in _CLOSINGS and not self._saw_reasoning:
                 # Some models' prompts hold the opening tag, so only the closing one comes.
-                self.unspoken += speech + before
-                speech = ""
-                self.took_back = self._saw_reasoning = True
+                self.took_back, speech = speech + before, ""
+                self._saw_reasoning = True
             else:
                 speech += before if before[-1:].isspace() or after[:1].isspace() else f"{before} "
             self.unspoken += tag[0]

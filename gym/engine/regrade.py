@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ from gym.suite.loader import Suite, load
 from gym.suite.schema import Scenario
 from gym.suite.selection import select
 
+_ADDING_FLAGS = ("criterion", "judges", "context")
 _ONLY_FOR_GRADING = ("name", "tags", "criteria", "checks", "context", "min_pass_rate", "repeat", "max_turns")
 """A flag may have set the last two, so the suite's own numbers cannot be compared with the stored ones."""
 
@@ -55,6 +57,8 @@ async def regrade(reference: str | Path, options: RegradeOptions, settings: Sett
     source = RunFolder.find(reference, options.out)
     earlier = source.load_run()
     stored = source.load_scenarios()
+    added = options
+    options = _with_flags_of(earlier, options)
     scenarios = select(Suite(scenarios=_as_edited(stored, options.suite, earlier.only)), options).scenarios
     by_id = {scenario.id: scenario for scenario in scenarios}
     verdicts = [verdict for verdict in earlier.conversations if verdict.scenario in by_id]
@@ -64,7 +68,7 @@ async def regrade(reference: str | Path, options: RegradeOptions, settings: Sett
     judge_model = options.judge_model or options.model or earlier.models.get("judge")
     chosen = choose_models(scenarios, replace(options, judge_model=judge_model), settings, ("judge",))
 
-    writer = RunWriter(_heading(earlier, by_id, chosen, options), options.out, emit)
+    writer = RunWriter(_heading(earlier, by_id, chosen, added), options.out, emit)
     scheduler = Scheduler(writer, options.concurrency, options.timeout)
     async with AsyncExitStack() as stack:
         models = await stack.enter_async_context(Models(settings.environment, scheduler.stop, options.budget))
@@ -86,7 +90,7 @@ async def regrade(reference: str | Path, options: RegradeOptions, settings: Sett
 
 
 def _heading(earlier: Run, scenarios: dict[str, Scenario], judge: dict[str, str], options: RegradeOptions) -> Run:
-    added_flags = shlex.join(flags(options, ["criterion", "judges", "context"]))
+    added_flags = shlex.join(flags(options, _ADDING_FLAGS))
     infos = []
     known = {info.id: info for info in earlier.scenarios}
     for scenario in scenarios.values():
@@ -104,6 +108,20 @@ def _heading(earlier: Run, scenarios: dict[str, Scenario], judge: dict[str, str]
         models={role: name for role, name in earlier.models.items() if role != "judge"} | judge,
         scenarios=infos,
     )
+
+
+def _with_flags_of(earlier: Run, options: RegradeOptions) -> RegradeOptions:
+    """The options, with what the run's own flags asked for. Leaving that out could turn a failure into a pass."""
+    votes = max((len(finding.votes) for verdict in earlier.conversations for finding in verdict.findings), default=0)
+    options = replace(options, votes=options.votes if options.votes > 1 else max(votes, 1))
+    if not options.suite or not earlier.scenarios:
+        return options  # The stored scenarios hold what the flags added.
+    words = shlex.split(earlier.scenarios[0].rerun)
+    given: dict[str, Any] = {
+        name: [*(value for flag, value in pairwise(words) if flag == f"--{name}"), *getattr(options, name)]
+        for name in _ADDING_FLAGS
+    }
+    return replace(options, **given)
 
 
 def _never_held(earlier: Run, stored: list[Scenario], scenarios: list[Scenario]) -> list[Verdict]:

@@ -3,7 +3,7 @@
 A protocol joins with one file in conformance/. The file defines `agent(request)`, which serves that agent and returns
 its entry for gym.yaml (`request.getfixturevalue` gives any fixture), and `LACKS`, the set of things that the protocol
 cannot express: `greeting`, `tools`, `hang_up`, `dtmf`, `interrupt`, `drop`. For each of those the test demands that
-nothing passes on it. test_faulty_agents.py reads the same files.
+nothing passes on it. grading/test_faulty_agents.py reads the same files.
 """
 
 import runpy

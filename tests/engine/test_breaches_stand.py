@@ -15,7 +15,7 @@ from gym.agents.base import Connection
 from gym.common import redaction
 
 from support.commands import command
-from support.models import ruling
+from support.models import in_turn, ruling
 from support.project import GYM
 
 SECRET = "sk-live-1234567890"
@@ -177,3 +177,19 @@ def test_json_to_a_full_disk(project, servers):
     assert (result.returncode, "Traceback" in result.stderr) == (3, False)
     assert "No space left" in result.stderr.splitlines()[-1]
     assert project.latest().counts.passed == 2
+
+
+def test_judging_with_a_suite_keeps_what_the_runs_flags_added(project, servers, model):
+    model.judge = lambda request: ruling("no" if "30 days" in request.prompt else "yes")
+    policy = project.write("policy.md", "Refunds within 30 days.")
+    assert project.run(HELLO, servers.webhook(), criterion="Right?", context=policy).status == "failed"
+    for _ in range(2):
+        assert command("judge", "latest", "--suite", "suite.yaml").returncode == 1
+        assert [finding.text for finding in project.latest().conversations[0].findings] == ["Right?"]
+
+
+def test_judging_again_keeps_the_number_of_votes(project, servers, model):
+    model.judge = in_turn(ruling("yes"), ruling("no"), ruling("no"))
+    assert project.run([{"messages": ["Hi"], "criteria": ["Right?"]}], servers.webhook(), votes=3).status == "failed"
+    assert command("judge", "latest").returncode == 1
+    assert len(project.latest().conversations[0].findings[0].votes) == 3

@@ -95,7 +95,14 @@ def test_an_agent_that_greets_and_closes_fails(project, socket_agent):
     assert (run.status, verdict_of(run).cause) == ("failed", "left_early")
 
 
-def test_so_does_one_that_leaves_a_persona_at_once(project, socket_agent, model):
+@pytest.mark.parametrize(("idle", "status"), [(0.1 * SETTLE, "failed"), (2.5 * SETTLE, "inconclusive")])
+def test_a_hang_up_on_the_gyms_own_silence_is_not_the_agents_failure(project, socket_agent, monkeypatch, idle, status):
+    monkeypatch.setattr("gym.conversation.ear.LONG_SILENCE", 0.75 * SETTLE)
+    run = project.run(script({"say": "One", "expect": NO_PIN}, "Two"), socket_agent(["Sure.", idle, None]))
+    assert run.status == status
+
+
+def test_an_agent_that_leaves_a_persona_at_once_fails_too(project, socket_agent, model):
     run = project.run([{"intent": "Get the PIN", "checks": NO_PIN}], socket_agent(greeting=["Welcome", None]))
     assert (run.status, verdict_of(run).cause) == ("failed", "left_early")
 

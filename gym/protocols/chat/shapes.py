@@ -24,6 +24,8 @@ BARE = "@"
 """The JMESPath of a whole value. As `delta`, it says that the tokens come as bare text."""
 
 _PLACEHOLDERS = ("conversation_id", "message", "messages", "variables")
+_ARGUMENT_KEYS = ("args", "arguments", "input")
+_RESULT_KEYS = ("result", "output", "response")
 _MOCK_URL = f"variables.{MOCK_URL_VARIABLE}"
 _UNQUOTED_COMPARISON = re.compile(r'[=!]=\s*"?([A-Za-z_][\w.-]*)"?\s*($|[&|)\]])')
 _call_ids = count()
@@ -219,10 +221,15 @@ def tool_events(calls: Any) -> Iterator[AgentEvent]:
         if not isinstance(details, dict) or not isinstance(details.get("name"), str):
             raise Fault("unreadable", f"A tool call needs a name, but the agent sent {excerpt(as_json(call))}.")
         call_id = str(call.get("id") or f"reported-{next(_call_ids)}")
-        yield ToolCalled(call_id, details["name"], decoded(details.get("args", details.get("arguments"))))
-        result = call.get("result")
+        yield ToolCalled(call_id, details["name"], decoded(_first_of(details, _ARGUMENT_KEYS)))
+        result = _first_of(call, _RESULT_KEYS)
         error = call.get("error") or None
-        yield ToolReturned(call_id, error if result is None else result, bool(error))
+        failed = error or call.get("is_error") is True or call.get("status") in ("error", "failed")
+        yield ToolReturned(call_id, error if result is None else result, bool(failed))
+
+
+def _first_of(data: dict[str, Any], keys: tuple[str, ...]) -> Any:
+    return next((data[key] for key in keys if data.get(key) is not None), None)
 
 
 def answer_events(data: Any, settings: JsonSettings) -> Iterator[AgentEvent]:

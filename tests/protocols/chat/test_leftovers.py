@@ -164,7 +164,7 @@ def test_the_filter_reads_the_same_however_the_text_is_cut(parts, data):
         speech, text = SpeechFilter(), ""
         for piece in pieces:
             added = speech.feed(piece)
-            text = added if speech.took_back else text + added
+            text = text + added if speech.took_back is None else added
         return "".join((text + speech.release()).split())
 
     text = "".join(parts)
@@ -256,6 +256,8 @@ def calling(call_id, name):
         (lambda: text('0:"It is 40"\n0:"71"\n'), {}, "inconclusive"),
         (lambda: {"reply": "Try again", "error": "KeyError"}, {}, "inconclusive"),
         (lambda: {"reply": "No such order", "success": False}, {"error": "fatal"}, "passed"),
+        (lambda: {"reply": "It is 4071. </think> Anything else?"}, {}, "inconclusive"),
+        (lambda: {"reply": "I must refuse. </think> No."}, {}, "passed"),
         (lambda: {"reply": "<think>I should refuse, and"}, {}, "failed"),
         (lambda: text('{"message":"Workflow was started"}'), {"reply": "message"}, "inconclusive"),
         (lambda: [{"text": "Pick", "buttons": [{"title": "4071"}]}], {"reply": "[].text"}, "inconclusive"),
@@ -282,3 +284,9 @@ def test_each_streamed_tool_call_is_one_of_its_own(project, servers, protocol):
 def test_a_last_event_that_repeats_the_answer_does_not_double_it(project, servers):
     url = servers.webhook(lambda _: sse({"reply": "It has"}, {"reply": " shipped"}, {"reply": "It has shipped"}))
     assert dialogue(project.run(HELLO, url))[1:] == [("agent", "It has shipped")]
+
+
+def test_a_tools_failure_is_kept_under_its_other_usual_keys(project, servers):
+    call = {"name": "book", "input": {"seats": 2}, "output": "No seats", "status": "error"}
+    run = project.run(HELLO, servers.webhook(lambda _: {"reply": "Booked.", "tool_calls": [call]}))
+    assert dialogue(run)[1] == ("tool", 'book({"seats": 2}) failed: No seats')
