@@ -58,6 +58,12 @@ def test_a_cut_in_is_neither_a_backchannel_nor_the_answer_to_a_stall():
     assert cut_ins("Thank you.", stalls=[Interval(1, 1.8)]) == (0, 1)
 
 
+def test_an_agent_that_is_cut_into_between_two_sentences_does_not_cut_in_itself():
+    _, metrics, _ = measured([(6, 9, "barge_in")], [(3, 5.9), (6.6, 7.2), (11, 12)])
+    assert (metrics["cut_ins"], metrics["talk_over"], metrics["stop_time"]) == (0, 0, pytest.approx(1.2))
+    assert measured([(6, 9, "barge_in")], [(3, 6.2), (8, 8.5)])[1]["cut_ins"] == 1
+
+
 def test_a_latency_is_never_printed_lower_than_it_can_have_been():
     pacing = Pacing()
     pacing.note(0.5, 0.725)

@@ -26,7 +26,7 @@ class Call:
         self.builder.caller_acts(Turn(role="caller", text="Where?", source="messages[0]"))
         self.answer = self.builder.answer
         self.take(CallerFinished(), Speaking(0, 1), Spoke(0, 1, 3), *([] if words is None else [Heard(0, words)]))
-        self.builder.take_answer_as_over()
+        self.builder.take_answer_as_over(5)
 
     def take(self, *events):
         for event in events:

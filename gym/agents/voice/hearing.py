@@ -87,6 +87,8 @@ class Hearing:
     def clear(self) -> None:
         self.playout.clear(self._now())
         self._detector.end_at_next_breath()
+        if self.speaking_since is None:
+            self._protocol_text = ""  # The agent has taken back an answer that it had not begun to speak.
 
     def after(self, played: Callable[[], None]) -> None:
         try:

@@ -72,7 +72,8 @@ async def _fault_in(text: str, spans: list[Interval], hearing: Hearing) -> str |
 
 
 def _difference(text: str, heard: str) -> str | None:
-    found = shared(text, heard)
+    # A sentence that the text repeats needs to be heard only once.
+    found = shared(" ".join(dict.fromkeys(re.split(r"(?<=[.?!])\s+", text.strip()))), heard)
     if len(found) < _FEWEST_SOUNDS:
         return None
     # The last match of three sounds may be chance, so the end is where two matches in a row stop.

@@ -114,7 +114,7 @@ def worth_hearing_again(stance: Stance, wanted: str | None, scope: Scope) -> lis
     testimonies = list(_testimonies(scope, wanted))
     recognised = [it for it in testimonies if it.own_text is None]
     if stance == "forbids":
-        return [it.turn for it in recognised if wanted and (it.is_near(wanted) or it.is_below(UNCLEAR))]
+        return [it.turn for it in recognised if wanted and (it.is_near(wanted) or it.is_below(_QUITE_CLEAR))]
     return [it.turn for it in testimonies if it in recognised or (wanted and says(it.own_text or "", wanted))]
 
 

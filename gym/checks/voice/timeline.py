@@ -175,4 +175,10 @@ class TurnTaking:
         return bursts
 
     def _goes_on(self, burst: Interval, utterance: Interval) -> bool:
-        return utterance.start - burst.end < PAUSE and not self.cleared(burst.end - CLEAR_DELAY, utterance.start)
+        # An agent that is cut into between two sentences starts the next before it has noticed.
+        cut_into = any(
+            line.kind == "barge_in" and burst.start < line.start < utterance.start < line.end
+            for line in self.timeline.lines
+        )
+        longest = 2 * PAUSE if cut_into else PAUSE
+        return utterance.start - burst.end < longest and not self.cleared(burst.end - CLEAR_DELAY, utterance.start)
