@@ -14,7 +14,7 @@ from gym.common.text import excerpt
 from gym.common.user_code import describe
 from gym.grading.briefing import Briefing
 from gym.grading.judge import Judge, unjudged
-from gym.grading.slip import review_caller
+from gym.grading.slip import left_at_once, review_caller
 from gym.grading.status import decide
 from gym.results import Evidence, Finding, Usage, Verdict, VerdictCause
 from gym.suite.schema import Scenario
@@ -105,7 +105,10 @@ class Grader:
         if judge:
             work += [self._ask(judge, index, briefing) for index in range(len(scenario.criteria))]
         await asyncio.gather(*work)
-        if judge and (decision := decide(scenario, transcript, self.findings)).status == "failed":
+        if not judge:
+            return
+        decision = decide(scenario, transcript, self.findings)
+        if decision.status == "failed" or (decision.status == "passed" and left_at_once(transcript)):
             await self._review_caller(judge, briefing, decision.cause)
 
     async def _review_caller(self, judge: Judge, briefing: Briefing, cause: VerdictCause) -> None:
@@ -122,7 +125,9 @@ class Grader:
             if entry.missing and not entry.source and entry.check.needs != "code"
         ]
         excusable += [finding for finding in self._criteria if finding.expect == "yes"]
-        self._excused = slip.excuses and cause == "unmet" and all(failure in excusable for failure in failures)
+        only_missing = cause == "unmet" and all(failure in excusable for failure in failures)
+        # A pass is void too where the caller left without putting the agent to the test.
+        self._excused = cause == "met" or (slip.excuses and only_missing)
         for failure in failures if self._excused else ():
             failure.outcome, failure.reason = "unknown", f"{failure.reason} The caller gave it no fair chance."
 
