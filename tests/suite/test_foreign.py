@@ -72,9 +72,9 @@ def test_a_livekit_file_is_read_as_it_is(project):
     seeded = {"day": "2026-06-15", "slots": [1], "booked": False, "expected": None, "other": None, "answer": "no"}
     assert first.userdata == seeded
     assert second.id.startswith("asks-the-price-") and suite.places[second.id].line == 15
-    unknown, veto = suite.notices
+    [unknown] = suite.notices
     assert unknown == "scenarios.yaml:3: owner: 'owner' is not part of this format, so it has no effect."
-    assert veto.startswith("scenarios.yaml:14: scenarios[0].userdata.expected: ") and "NOT checked" in veto
+    assert ([check.key for check in first.checks], second.checks) == (["untested"], [])
 
 
 def test_every_problem_of_a_livekit_file_has_its_line_and_path(project):
@@ -248,5 +248,7 @@ def test_real_files_have_the_expected_number_of_scenarios():
 def test_a_livekit_file_runs(project, servers, model, real):
     hotel = "data/suites/livekit/livekit__agents__hotel_receptionist-scenarios.yaml"
     model.persona = in_turn(line("A room, please. Bye.", "hang_up"))
-    run = project.run(shared(hotel).read_text() if real else LIVEKIT, servers.webhook())
+    project.write("rules.py", "def end_state(transcript):\n    return True\n")
+    pack = project.write("end.yaml", {"checks": [{"python": "rules:end_state"}]})
+    run = project.run(shared(hotel).read_text() if real else LIVEKIT, servers.webhook(), judges=pack)
     assert run.counts.passed == len(model.asked("judge")) == (100 if real else 2)
