@@ -11,6 +11,7 @@ from gym.stats.standing import Ruling, standing
 from gym.stats.trials import ScenarioTrials, scenario_trials
 
 ODDS_PER_SCENARIO = 80
+ODDS_PER_REPEATED_SCENARIO = 240
 ODDS_PER_WAVERING = 25
 LOWEST_BAR = 200
 STEADY = 0.18
@@ -25,7 +26,6 @@ LIVE_BUDGET = 36
 MAX_PATIENCE = 4
 SUITE_RISK = 0.0125
 SUITE_RISK_WITH_REPEATS = 0.005
-"""Repeats have power to spare, and give each scenario more chances of a false alarm of its own."""
 
 
 class Bar(NamedTuple):
@@ -46,10 +46,11 @@ class Bar(NamedTuple):
         passing = sum(bool(scenario.now.passed or scenario.level.passed) for scenario in scenarios)
         sees_all = len(scenarios) == size and not run.shard
         steady = sees_all and wavering <= STEADY * passing
+        per_scenario = ODDS_PER_REPEATED_SCENARIO if _has_repeats(run) else ODDS_PER_SCENARIO
         if_steady = max(LOWEST_BAR, ODDS_PER_WAVERING * wavering)
         failing = sum(scenario.planned.failed > 0 for scenario in scenarios) * (run.shard.count if run.shard else 1)
         patience = min(MAX_PATIENCE, LIVE_BUDGET // (failing or 1))
-        return cls(max(LOWEST_BAR, ODDS_PER_SCENARIO * size), if_steady if steady else None, patience)
+        return cls(max(LOWEST_BAR, per_scenario * size), if_steady if steady else None, patience)
 
     def is_reached_by(self, series: Series) -> bool:
         return series.odds >= (self.if_steady or self.for_all * series.one_of)
@@ -187,7 +188,7 @@ def _suite_test(run: Run, scenarios: Sequence[ScenarioTrials], standings: Sequen
         falling_short += scenario.planned.falls_short(scenario.info.min_pass_rate)
     if len(pairs) < 2:
         return None
-    risk = SUITE_RISK_WITH_REPEATS if any(scenario.repeat > 1 for scenario in scenarios) else SUITE_RISK
+    risk = SUITE_RISK_WITH_REPEATS if _has_repeats(run) else SUITE_RISK
     now, p_value = Tally.total(tally for _, tally in pairs), stratified(pairs)
     return SuiteTest(
         passed=now.passed,
@@ -197,6 +198,11 @@ def _suite_test(run: Run, scenarios: Sequence[ScenarioTrials], standings: Sequen
         # A drop in one scenario is for its own odds and its extra trials to judge.
         declined=falling_short > 1 and p_value <= risk / (run.shard.count if run.shard else 1),
     )
+
+
+def _has_repeats(run: Run) -> bool:
+    """Repeats have power to spare, and more chances of a false alarm, so they must show more."""
+    return any((info.repeat or 1) > 1 for info in run.scenarios)
 
 
 def _blocked(result: Standing, cause: BlockCause) -> Standing:

@@ -105,7 +105,7 @@ def test_min_pass_rate(trials, rate, status):
         (CLEAN, "C", "regressed", "failed", 0),
         (CLEAN, "F+???", "undecided", "inconclusive", 0),
         (CLEAN, "PPPPPPPPPF", "flaky", "passed", 0),
-        (CLEAN, "FFFFFFFFFP", "undecided", "inconclusive", 2),
+        (CLEAN, "FFFFFFFFFP", "undecided", "inconclusive", 4),
         (CLEAN * 10, "PPPPPFFFFF", "regressed", "failed", 0),
         ("PPPPPFFFFF", "F", "undecided", "inconclusive", 1),
         ("PPPPPFFFFF", "F+P", "flaky", "passed", 0),
