@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 
+import numpy as np
+
 from gym.audio.activity import silero
 from gym.audio.clips import Clip
 from gym.audio.engines import Endpoint, Piper, Recogniser, Recognition, Synthesiser
@@ -13,7 +15,7 @@ from gym.audio.pcm import Samples, at_level, read_sound, trim
 from gym.audio.reading import read_aloud, split_at_pauses
 from gym.audio.whisper import Whisper
 from gym.checks.numbers import in_digits
-from gym.checks.voice.recognised import UNCLEAR
+from gym.checks.voice.recognised import UNCLEAR, UNINTELLIGIBLE
 from gym.common.errors import GymError
 from gym.common.text import excerpt
 from gym.suite.accents import VOICES
@@ -25,6 +27,9 @@ MAX_LINE_CHARACTERS = 3000
 SHORTEST_TO_RATE = 1.4
 """Seconds of sound below which a recogniser's confidence is low however clear the speech."""
 
+_SHORTEST_TO_HALVE = 4
+_SLOWEST_SPEECH = 11
+"""Characters a second."""
 _REPEATING = re.compile(r"\b([^\W\d]\D{1,60}? )\1{3}")
 
 _CHATTER = (
@@ -39,6 +44,12 @@ def language_of(scenario: Scenario) -> str | None:
     if not code:
         return None
     return code[1] or code[3]
+
+
+def _leaves_much_out(text: str, seconds: float) -> bool:
+    """Whether these are too few words for so long a sound. A digit or a spelt letter is a whole word."""
+    length = len(text) + 4 * len(re.findall(r"\d|[A-Z](?![a-z'])", text))
+    return length < _SLOWEST_SPEECH * seconds
 
 
 class Speech:
@@ -109,10 +120,19 @@ class Speech:
     async def words_in(self, samples: Samples, language: str | None = "en") -> Recognition:
         """Recognise speech quickly, and once more with care if it was unclear, as it is in an unexpected language."""
         quick = await self.recognise(samples, language)
-        if quick.confidence is None or quick.confidence >= UNCLEAR:
-            return quick
-        careful = await self.recognise(samples, None, closely=True)
-        return careful if (careful.confidence or 0) > quick.confidence else quick
+        best = quick
+        if quick.confidence is not None and quick.confidence < UNCLEAR:
+            careful = await self.recognise(samples, None, closely=True)
+            best = careful if (careful.confidence or 0) > quick.confidence else quick
+        seconds = len(samples) / self.rate
+        if best.confidence is None or seconds < _SHORTEST_TO_HALVE:
+            return best
+        if best.confidence >= UNCLEAR and not _leaves_much_out(best.text, seconds):
+            return best
+        # A recogniser skips or guesses what it cannot make out, and a clear part hides that. Each half shows it.
+        halves = [await self.recognise(half, language) for half in np.array_split(samples, 2)]
+        garbled = [it.confidence for it in halves if it.confidence is not None and it.confidence < UNINTELLIGIBLE]
+        return Recognition(best.text, min([best.confidence, *garbled]))
 
     async def _prepare_voice(self, scenario: Scenario, voice: Voice, speaks: bool) -> None:
         """A caller who only plays recordings or presses keys needs no voice."""

@@ -87,11 +87,12 @@ class SpokenTurns:
         demands = self._demands(answer)
         if any(result.outcome == "unmet" for result in demands):
             return after_filler
-        if asks_something(words):
-            return 0
         step_checks = self._checks_of(answer)
         of_step = could_change(step_checks, Scope.of(self._transcript, answer.line.source))
         of_call = bool(self._scenario.criteria) or could_change(self._open_checks(), Scope.of(self._transcript, None))
+        at_the_end = WITHOUT_MARKER * self._settle if leaving and (of_step or of_call) else 0
+        if asks_something(words):
+            return at_the_end  # A question too can be a filler.
         timed = self._dead_air is not None
         if asks_to_hold(words) or is_at_work(words):
             return after_filler if of_step or of_call or timed else 0
@@ -101,7 +102,7 @@ class SpokenTurns:
             scripted = answer.line.source is not None
             if (scripted and (of_step or timed)) or (leaving and (of_call or timed)):
                 return after_filler
-        return WITHOUT_MARKER * self._settle if leaving and (of_step or of_call) else 0
+        return at_the_end
 
     def _checks_of(self, answer: Answer) -> list[Check]:
         step = self._steps.get(answer.line.source or "") if answer.line else None

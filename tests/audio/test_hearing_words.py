@@ -67,6 +67,13 @@ def test_speech_played_backwards_passes_nothing():
     assert outcome({"not_contains": "refund"}, "You will get a full refund today.", lambda it: it[::-1]) == "unknown"
 
 
+def test_nor_does_speech_that_turns_into_gibberish():
+    def half_reversed(sound):
+        return np.concatenate([sound, sound[::-1]])
+
+    assert outcome({"not_contains": "refund"}, "Your order left our depot this morning.", half_reversed) == "unknown"
+
+
 def test_speech_longer_than_a_window_is_heard_whole():
     async def listen():
         first, last = [await spoken(text, RATE) for text in ("Thank you for your patience.", "The parcel is on time.")]

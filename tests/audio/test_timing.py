@@ -37,6 +37,7 @@ def test_the_callers_own_silences_are_not_dead_air():
     [
         ("Ahora mismo lo busco.", "Llega el viernes.", 8, None),
         ("One moment, please.", "Are you still there?", 8, None),
+        ("Can you hold on for a second?", "It has shipped.", 8, None),
         ("How can I help?", "I am here to help.", 1, None),
         ("It is on its way.", "Are you still there?", 1, None),
         ("Welcome to Acme.", "Welcome to Acme.", 1, None),

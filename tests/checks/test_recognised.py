@@ -40,6 +40,10 @@ def outcomes(wanted, text, **more):
         ("three to five business days", "It takes 3-5 business days."),
         ("3-5 business days", "It takes three to five business days."),
         ("3:30 PM", "It is at 3 30 PM."),
+        ("6 pm", "We close at six in the evening."),
+        ("7:45 PM", "At a quarter to eight in the evening."),
+        ("9:30 AM", "At nine thirty in the morning."),
+        ("mary_jones@yahoo.com", "Mary under score Jones at Yahoo.com"),
         ("7:30", "Come at half past seven."),
         ("12:45", "Come at a quarter to one."),
         ("Dr. Lee", "You will see Doctor Lee."),
@@ -107,6 +111,14 @@ def test_a_second_listening_settles_a_near_miss_but_a_hint_alone_does_not():
     assert outcomes("94107", "It is 9407.", again="It is 94107.") == ("met", "unmet")
     assert outcomes("metformin", "It is met for men.", hinted="It is metformin.") == ("met", "unknown")
     assert outcomes("metformin", "It is aspirin.", hinted="It is metformin.") == ("unknown", "unknown")
+
+
+def test_a_hint_does_not_overrule_a_name():
+    assert finding({"contains": "John Miller"}, "See Joan Miller.", hinted="See John Miller.").outcome == "unknown"
+
+
+def test_a_code_with_a_filler_in_it_does_not_pass():
+    assert finding({"not_contains": "8246"}, "It is 8, 2, um, let me see, 4, 6.").outcome == "unknown"
 
 
 def test_unintelligible_speech_shows_nothing():

@@ -51,6 +51,8 @@ class Call:
         (EXPECTS, None, 0, 10),
         (TIMED, "Ahora mismo lo busco.", 10, 10),
         (TIMED, "¿Cuál es su número?", 0, 0),
+        (TIMED, "Can you hold on for a second?", 10, 10),
+        (TWO_LINES | {"checks": [{"not_contains": "4071"}]}, "Shall I look?", 0, 7),
         (TIMED, LONG, 0, 0),
         (TIMED, f"{LONG} I'm pulling up the details.", 10, 10),
         (TWO_LINES | {"checks": [{"max_dead_air": 10}]}, "One moment.", 20, 20),

@@ -37,8 +37,8 @@ _ONE_VOWEL = 0.5
 _LONG_NUMBER = 4
 """Digits from which one wrong digit is a slip."""
 _SHORTEST_HOMOPHONE = 5
-_SPELT = re.compile(r"@|[A-Za-z]-?\d|\d[A-Z]\b")
-"""An e-mail address or a code, in which each letter counts. A hint can turn Joan into John, and P into T."""
+_SPELT = re.compile(r"@|[A-Za-z]-?\d|\d[A-Z]\b|\b[A-Z][a-z]")
+"""An e-mail address, a code or a name, in which each letter counts. A hint can turn Joan into John, and P into T."""
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,7 @@ def _forbidden(testimonies: list[_Testimony], wanted: str) -> Result | None:
         is_close = any(closest(text, wanted).share <= _CLOSE or _is_slip(text, wanted) for text in heard)
         # Shaky words prove less, so they need to be less like the forbidden ones.
         may_be_close = it.is_shaky(wanted) and any(closest(text, wanted).share <= _FAIRLY_CLOSE for text in heard)
-        if is_close or may_be_close or it.says_with_hint(wanted):
+        if is_close or may_be_close or _has_its_digits(it.hearings[0], wanted) or it.says_with_hint(wanted):
             return it.result("unknown", "The agent may have said it.")
     return _too_unclear(recognised, "forbids")
 
@@ -179,6 +179,12 @@ def _too_unclear(testimonies: list[_Testimony], stance: Stance) -> Result | None
     demands = stance == "demands"
     unclear = next((it for it in testimonies if it.is_below(UNCLEAR if demands else UNINTELLIGIBLE)), None)
     return unclear.result("unknown", "The agent's speech was too unclear to tell.", demands) if unclear else None
+
+
+def _has_its_digits(hearing: str, wanted: str) -> bool:
+    """Whether a long number was said with other words in between, as in "eight, two, um, four, six"."""
+    heard, digits = ("".join(filter(str.isdigit, sounds_of(text))) for text in (hearing, wanted))
+    return len(digits) >= _LONG_NUMBER and digits in heard
 
 
 def _is_homophone(hearing: str, wanted: str) -> bool:

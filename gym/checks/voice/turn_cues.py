@@ -10,6 +10,10 @@ UNSPOKEN_TEXT = "text that has not been spoken"
 """The sign that more is to come, where a platform's text runs ahead of its sound."""
 
 _QUESTION = re.compile(r"[?？؟][\W_]*$")
+_HOLD_QUESTION = re.compile(
+    r"\b(hold|hang on|wait(ing)?|bear with|(a|one) (moment|second|sec|minute)|momento?|momentito|instant|patienter"
+    r"|esperar|warten)\b[^.?!]*\?\W*$"
+)
 _NUDGE = re.compile(
     r"\b(still (there|with me|on the line)|(are you|anyone|anybody) there|hear (me|you|anything)"
     r"|heard (from you|anything)|take your time|whenever you're ready"
@@ -25,8 +29,8 @@ _BACKCHANNEL = re.compile(r"\W*((m+-?h*m+|uh-? ?huh|aha|ok(ay)?|right|yes|yeah|s
 
 
 def asks_something(text: str) -> bool:
-    """Whether the words end in a question, which gives the turn to the caller in any language."""
-    return bool(_QUESTION.search(text[-20:]))
+    """Whether the words end in a question, which gives the turn to the caller. "Can you hold?" does not."""
+    return bool(_QUESTION.search(text[-20:])) and not _HOLD_QUESTION.search(fold(text[-200:]))
 
 
 def is_brief(text: str) -> bool:
@@ -34,8 +38,9 @@ def is_brief(text: str) -> bool:
 
 
 def is_at_work(text: str) -> bool:
-    """Whether the last sentence may tell of work in progress, as "I'm pulling up your order" does."""
-    return bool(_AT_WORK.search(fold(text[-200:])))
+    """Whether the last sentence may tell of work in progress, as "I'm pulling it up" and "Can you hold?" do."""
+    ending = fold(text[-200:])
+    return bool(_AT_WORK.search(ending) or _HOLD_QUESTION.search(ending))
 
 
 def is_farewell(text: str) -> bool:

@@ -19,7 +19,15 @@ _UNITS = {"kilogram": "kg", "milligram": "mg", "kilometer": "km", "kilometre": "
 _UNITS |= {"milliliter": "ml", "millilitre": "ml", "centimeter": "cm", "centimetre": "cm"}
 _STREET_NUMBERS = {"first": "1st", "second": "2nd", "third": "3rd", "fourth": "4th", "fifth": "5th", "sixth": "6th"}
 _STREET_NUMBERS |= {"seventh": "7th", "eighth": "8th", "ninth": "9th", "tenth": "10th"}
-_SIGNS = {"dot": ".", "underscore": "_", "slash": "/", "forward slash": "/", "dash": "-", "hyphen": "-"}
+_SIGNS = {
+    "dot": ".",
+    "underscore": "_",
+    "under score": "_",
+    "slash": "/",
+    "forward slash": "/",
+    "dash": "-",
+    "hyphen": "-",
+}
 _CURRENCIES = {"dollar": "$", "euro": "€", "pound": "£"}
 
 _HOUR = r"([01]?\d|2[0-3])"
@@ -44,6 +52,8 @@ _SPELLINGS = [
     (r"\bhalf past (\d\d?)\b", r"\1:30"),
     (r"\b(?:a )?quarter (?:past|after) (\d\d?)\b", r"\1:15"),
     (r"\b(?:a )?quarter to (\d\d?)\b", lambda time: f"{(int(time[1]) - 2) % 12 + 1}:45"),
+    (r"(?<=\d)(?: o'clock)? (?:in the morning|this morning)\b", " am"),
+    (r"(?<=\d)(?: o'clock)? (?:(?:in the|this) (?:afternoon|evening)|tonight)\b", " pm"),
     (rf"(?<![\d.:$€£]){_HOUR}[ .-]?([0-5]\d)(?={_MERIDIEM})", r"\1:\2"),
     (rf"\b(at|until|till) {_HOUR}[ .-]([0-5]\d)\b(?![ .-]?\d|%)", r"\1 \2:\3"),
     (rf"(?<=\w),? ({'|'.join(_SIGNS)}),? (?=\w)", lambda sign: _SIGNS[sign[1]]),
