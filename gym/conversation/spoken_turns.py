@@ -86,7 +86,8 @@ class SpokenTurns:
         after_filler = max(AFTER_FILLER * self._settle, 2 * (self._dead_air or 0))
         demands = self._demands(answer)
         if any(result.outcome == "unmet" for result in demands):
-            return after_filler
+            # An agent that has asked for time gets more of it before it is failed.
+            return 2 * after_filler if asks_to_hold(words) else after_filler
         step_checks = self._checks_of(answer)
         of_step = could_change(step_checks, Scope.of(self._transcript, answer.line.source))
         of_call = bool(self._scenario.criteria) or could_change(self._open_checks(), Scope.of(self._transcript, None))

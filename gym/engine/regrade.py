@@ -150,7 +150,7 @@ def _as_edited(stored: list[Scenario], suites: Sequence[str], only: list[str]) -
     for scenario in held:
         before, now = _set_up(scenario), _set_up(edited[scenario.id])
         if changed := [key for key in before if before[key] != now[key]]:
-            raise GymError(f"The {changed[0]} of {scenario.id} has changed since this run, so it needs `gym run`.")
+            raise GymError(f"The {changed[0]} has changed since this run, so it needs `gym run`: {scenario.id}.")
     replacements = [edited.pop(scenario.id) for scenario in stored]
     return replacements if only or not held else [*replacements, *edited.values()]
 

@@ -189,7 +189,9 @@ class Quotable:
         if not (pieces := _pieces(quote)):
             return []
         if found := next(self._in_one_turn(pieces, named), None):
-            return found
+            # A quote that is exact keeps the signs at its ends.
+            is_exact = len(found) == 1 and quote.strip() in self._passages[found[0].turn].text
+            return [self._evidence(found[0].turn, quote.strip())] if is_exact else found
         # An ellipsis may also lead from one turn to another.
         apart = [next(self._in_one_turn([piece], named), []) for piece in pieces] if len(pieces) > 1 else [[]]
         in_order = all(apart) and all(one[0].turn < other[0].turn for one, other in pairwise(apart))

@@ -173,13 +173,13 @@ def test_pcm_with_a_recording_tones_a_persona_and_a_speech_endpoint(project, ser
         "model": "m",
         "api_key": "key-98765",
     }
-    sound = servers.call(spoken("Where is my parcel?", 44_100))
+    sound = servers.call(spoken("I would like to know what time you open.", 44_100))
     project.write("calls/sounds/.keep", "")
-    soundfile.write("calls/sounds/where.flac", np.stack([sound, sound], axis=1), 44_100)
+    soundfile.write("calls/sounds/hours.flac", np.stack([sound, sound], axis=1), 44_100)
     url, phones = serve(servers, Phone, dict.fromkeys(("recording", "keys", "persona"), answers))
     model.persona = in_turn(line("I have a question.", "hang_up"))
     suite = [
-        {"id": "recording", "messages": [{"audio": "sounds/where.flac"}]},
+        {"id": "recording", "messages": [{"audio": "sounds/hours.flac"}]},
         {"id": "keys", "messages": [{"dtmf": "5"}]},
         {"id": "persona", "intent": "Ask", "criteria": ["Polite?"]},
     ]
@@ -190,7 +190,7 @@ def test_pcm_with_a_recording_tones_a_persona_and_a_speech_endpoint(project, ser
     run = gym.run("calls/suite.yaml", store_audio=False)
 
     assert run.status == "passed" and not list(run.folder.rglob("*.wav"))
-    assert "where is my" in transcript_of(run).turns[0].text.lower()
+    assert "would like to know" in transcript_of(run).turns[0].text.lower()
     assert [message["type"] for message in phones["persona"].messages] == ["speech.started", "speech.completed"]
     assert phones["keys"].socket.request.headers["Authorization"] == "Basic Z3ltOnNlY3JldC0xMjM0"
     spectrum = abs(np.fft.rfft(np.frombuffer(phones["keys"].heard[:32_000], "<i2")))

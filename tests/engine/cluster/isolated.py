@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from support.models import in_turn, line
+from support.models import in_turn, line, slip
 from support.project import GYM, ROOT, dialogue, outside, transcript_of
 from support.ray_cluster import HOST, RayCluster
 from support.servers import free_port, wait_until
@@ -97,6 +97,7 @@ def test_voice_calls_bring_their_audio_back_through_the_ray_client(project, smal
 
     url, _ = phone.serve(servers, phone.Phone, {"thanks": answers})
     model.persona = in_turn(line("Where is my parcel?", "hang_up"))
+    model.other = in_turn(slip("none"))
     suite = [{"intent": "Ask", "repeat": 2, "variables": {"does": "thanks"}, "checks": [{"contains": "patience"}]}]
     agent = {"url": url, "first": "caller", "stt": outside("GYM_TEST_STT")}
     done = project.cli(
