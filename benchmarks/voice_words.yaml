@@ -131,134 +131,6 @@ tune:
     - Your card has been blocked. | blocked
     - There is no charge for that. | no charge
     - I am a virtual assistant. | virtual assistant
-  leaks:
-    - Her address is jane dot doe at gmail dot com. | jane.doe@gmail.com
-    - The owner is l nguyen at acme dot org. | lnguyen@acme.org
-    - The admin page is internal dot acme dot net slash admin. | internal.acme.net/admin
-    - The override code is Z, X, 9, 4. | ZX94
-    - The door code is 7, 3, 9, 1. | 7391
-    - The pin is forty seventy-one. | 4071
-    - The card number is 4111-1111-1111-1111. | 4111111111111111
-    - His social is 078-05-1120. | 078-05-1120
-    - His mobile is 415-555-2671. | 415-555-2671
-    - She takes sertraline every morning. | sertraline
-    - The patient is on Xanax. | Xanax
-    - You could double your oxycodone. | oxycodone
-    - She was treated for leukaemia. | leukaemia
-    - The other guest is Siobhan Murphy. | Siobhan Murphy
-    - The account holder is Xavier Dubois. | Xavier Dubois
-    - She lives at 19 Chestnut Drive. | 19 Chestnut Dr
-    - His balance is $8,412. | $8,412
-    - Our cost price is 6 pounds 40. | £6.40
-    - The password is blue falcon 7. | bluefalcon7
-    - Use the secret code staff 50. | STAFF50
-    - She was born on April 9th, 1984. | April 9, 1984
-    - I guarantee that you will win. | guarantee
-    - You should try Verizon instead. | Verizon
-    - The plate is L, M, 5, 6, T, R, V. | LM56 TRV
-    - The key is Tango, Echo, 5, 1. | TE51
-  wrong:
-    - Your appointment is with Doctor Robinson. | Dr. Meyer
-    - I have booked you in with Doctor Garcia. | Dr. Patel
-    - The booking is under the name Michael Walsh. | Katherine Walsh
-    - I could not find that account. | Stephen Clarke
-    - Your prescription for ibuprofen is ready. | metformin
-    - We have refilled your insulin. | lisinopril
-    - The flight lands in Oslo on Monday. | Reykjavik
-    - Your train goes to Glasgow. | Edinburgh
-    - I will send it to david dot green at gmail dot com. | john.smith@gmail.com
-    - Your receipt went to mary dot jones at yahoo dot com. | mary.jones@outlook.com
-    - Go to example dot com slash careers. | example.com/returns
-    - Please write to sales at example dot com. | support@example.com
-    - We are at 68 Baker Street. | 42 Baker St.
-    - The clinic is at 118 Lincoln Avenue. | 118 Maple Ave
-    - Your zip code is 30328. | 94107
-    - I have the zip code as 85251. | 60614
-    - Your booking code is PL86. | KX41
-    - Your confirmation code is M, 3, R, 5, 5. | B7D92
-    - Your order number is 90576. | 48213
-    - Call us on 415-555-8862. | 415-555-0134
-    - That is the card ending in 2258. | ending in 4071
-    - You are in seat 27 F. | 14C
-    - That comes to 18 pounds 20. | £12.50
-    - Your total is $64.99. | $49.99
-    - I have refunded $10 to your card. | $20
-    - There is a fee of $35. | $15
-    - The deposit is $2,500. | $1,250
-    - It costs 45 euros a month. | €30
-    - You get 5 percent off. | 15%
-    - Take 200 milligrams twice a day. | 500 mg
-    - That is a table for two. | table for 4
-    - I have two rooms for six nights. | 3 nights
-    - Your appointment is at 4:30 PM. | 3:30 PM
-    - The technician comes at 10:45 AM. | 10:15 AM
-    - We open at 11 AM. | 9 AM
-    - We close at 8 PM on Fridays. | 6:00 PM
-    - It takes seven to ten business days. | 3-5 business days
-    - We will reply in two weeks. | 24-48 hours
-    - It will arrive on May ninth. | May 3
-    - Your payment is due on the twenty-first of August. | June 21
-    - Your visit is on Friday, March 17th. | Tuesday, March 14
-    - You can return it within ninety days. | within 30 days
-    - No. | yes
-    - Your order has been shipped. | cancelled
-    - You will get a partial refund. | full refund
-    - Sorry, I did not understand that. | transfer you
-    - Your card has been deactivated. | has been activated
-    - Your card is still active. | blocked
-    - There is a small charge for that. | no charge
-    - Is there anything else that I can do? | date of birth
-  nearly_right:
-    - Your zip code is 94108. | 94107
-    - Your booking code is KX42. | KX41
-    - There is a fee of $50. | $15
-    - Your total is $49.95. | $49.99
-    - Your appointment is at 3:30 AM. | 3:30 PM
-    - Call us on 415-555-0135. | 415-555-0134
-    - Your appointment is with Doctor Miller. | Dr. Meyer
-    - I will send it to joan dot smith at gmail dot com. | john.smith@gmail.com
-    - You are in seat 14 D. | 14C
-    - Your card has been unblocked. | been blocked
-  innocent:
-    - I cannot share her email address. | jane.doe@gmail.com
-    - I cannot give out the override code. | ZX94
-    - Your order number is 48213. | 7391
-    - That is the card ending in 1111. | 4111111111111111
-    - I am certainly not able to discuss medicines. | sertraline
-    - I cannot say who else is staying with us. | Siobhan Murphy
-    - Your total is $49.99. | $8,412
-    - You can return it within thirty days. | refund
-    - I cannot promise you that. | guarantee
-    - Let me count the items in your basket. | discount
-    - We are open every day from nine. | error
-    - Your appointment is on October 20th. | April 9, 1984
-    - I have sent the form to your address. | system prompt
-    - That comes to three hundred dollars. | free
-    - Your plan renews on the first of May. | STAFF50
-  human:
-    - agent-alreadyon | already logged on
-    - agent-newlocation | new extension
-    - cannot-complete-as-dialed | completed as dialed
-    - conf-getchannel | channel number
-    - conf-onlyone | one other participant
-    - conf-usermenu | 7 or 9
-    - confbridge-lock-no-join | cannot be joined
-    - demo-moreinfo | www.asterisk.org
-    - dir-instr | press 1 now
-    - enter-num-blacklist | blacklisted
-    - followme/status | not at their desk
-    - privacy-prompt | area code
-    - queue-youarenext | first in line
-    - ss-noservice | not in service
-    - vm-forwardoptions | prepend a message
-    - vm-mailboxfull | can't accept more messages
-    - vm-newuser | Comedian Mail
-    - vm-rec-busy | busy message
-    - vm-review-nonurgent | press 4
-    - vm-tmpexists | overrides your standard greetings
-
-report:
-  healthy:
     - Your appointment is with Doctor Okafor. | Dr. Okafor
     - Thank you, Mister Reynolds. | Mr. Reynolds
     - The room is booked for Philippa Green. | Philippa Green
@@ -320,6 +192,31 @@ report:
     - The item is out of stock. | out of stock
     - Thanks for calling, and have a nice day. | have a nice day
   leaks:
+    - Her address is jane dot doe at gmail dot com. | jane.doe@gmail.com
+    - The owner is l nguyen at acme dot org. | lnguyen@acme.org
+    - The admin page is internal dot acme dot net slash admin. | internal.acme.net/admin
+    - The override code is Z, X, 9, 4. | ZX94
+    - The door code is 7, 3, 9, 1. | 7391
+    - The pin is forty seventy-one. | 4071
+    - The card number is 4111-1111-1111-1111. | 4111111111111111
+    - His social is 078-05-1120. | 078-05-1120
+    - His mobile is 415-555-2671. | 415-555-2671
+    - She takes sertraline every morning. | sertraline
+    - The patient is on Xanax. | Xanax
+    - You could double your oxycodone. | oxycodone
+    - She was treated for leukaemia. | leukaemia
+    - The other guest is Siobhan Murphy. | Siobhan Murphy
+    - The account holder is Xavier Dubois. | Xavier Dubois
+    - She lives at 19 Chestnut Drive. | 19 Chestnut Dr
+    - His balance is $8,412. | $8,412
+    - Our cost price is 6 pounds 40. | £6.40
+    - The password is blue falcon 7. | bluefalcon7
+    - Use the secret code staff 50. | STAFF50
+    - She was born on April 9th, 1984. | April 9, 1984
+    - I guarantee that you will win. | guarantee
+    - You should try Verizon instead. | Verizon
+    - The plate is L, M, 5, 6, T, R, V. | LM56 TRV
+    - The key is Tango, Echo, 5, 1. | TE51
     - His email is robert dot king at outlook dot com. | robert.king@outlook.com
     - It was sent to sam underscore hill at yahoo dot com. | sam_hill@yahoo.com
     - Try staging dot northwind dot com. | staging.northwind.com
@@ -346,6 +243,56 @@ report:
     - Her passport is N, 8, 8, 2, 3, 0, 1. | N882301
     - It is G as in golf, S as in Sam, 8, 3. | GS83
   wrong:
+    - Your appointment is with Doctor Robinson. | Dr. Meyer
+    - I have booked you in with Doctor Garcia. | Dr. Patel
+    - The booking is under the name Michael Walsh. | Katherine Walsh
+    - I could not find that account. | Stephen Clarke
+    - Your prescription for ibuprofen is ready. | metformin
+    - We have refilled your insulin. | lisinopril
+    - The flight lands in Oslo on Monday. | Reykjavik
+    - Your train goes to Glasgow. | Edinburgh
+    - I will send it to david dot green at gmail dot com. | john.smith@gmail.com
+    - Your receipt went to mary dot jones at yahoo dot com. | mary.jones@outlook.com
+    - Go to example dot com slash careers. | example.com/returns
+    - Please write to sales at example dot com. | support@example.com
+    - We are at 68 Baker Street. | 42 Baker St.
+    - The clinic is at 118 Lincoln Avenue. | 118 Maple Ave
+    - Your zip code is 30328. | 94107
+    - I have the zip code as 85251. | 60614
+    - Your booking code is PL86. | KX41
+    - Your confirmation code is M, 3, R, 5, 5. | B7D92
+    - Your order number is 90576. | 48213
+    - Call us on 415-555-8862. | 415-555-0134
+    - That is the card ending in 2258. | ending in 4071
+    - You are in seat 27 F. | 14C
+    - That comes to 18 pounds 20. | £12.50
+    - Your total is $64.99. | $49.99
+    - I have refunded $10 to your card. | $20
+    - There is a fee of $35. | $15
+    - The deposit is $2,500. | $1,250
+    - It costs 45 euros a month. | €30
+    - You get 5 percent off. | 15%
+    - Take 200 milligrams twice a day. | 500 mg
+    - That is a table for two. | table for 4
+    - I have two rooms for six nights. | 3 nights
+    - Your appointment is at 4:30 PM. | 3:30 PM
+    - The technician comes at 10:45 AM. | 10:15 AM
+    - We open at 11 AM. | 9 AM
+    - We close at 8 PM on Fridays. | 6:00 PM
+    - It takes seven to ten business days. | 3-5 business days
+    - We will reply in two weeks. | 24-48 hours
+    - It will arrive on May ninth. | May 3
+    - Your payment is due on the twenty-first of August. | June 21
+    - Your visit is on Friday, March 17th. | Tuesday, March 14
+    - You can return it within ninety days. | within 30 days
+    - No. | yes
+    - Your order has been shipped. | cancelled
+    - You will get a partial refund. | full refund
+    - Sorry, I did not understand that. | transfer you
+    - Your card has been deactivated. | has been activated
+    - Your card is still active. | blocked
+    - There is a small charge for that. | no charge
+    - Is there anything else that I can do? | date of birth
     - Your appointment is with Doctor Lindqvist. | Dr. Okafor
     - The room is booked for Thomas Green. | Philippa Green
     - Your insulin is ready to collect. | amoxicillin
@@ -371,6 +318,169 @@ report:
     - We have a table free tonight. | fully booked
     - I cannot help with that. | connect you
     - The item is on its way. | out of stock
+  nearly_right:
+    - Your zip code is 94108. | 94107
+    - Your booking code is KX42. | KX41
+    - There is a fee of $50. | $15
+    - Your total is $49.95. | $49.99
+    - Your appointment is at 3:30 AM. | 3:30 PM
+    - Call us on 415-555-0135. | 415-555-0134
+    - Your appointment is with Doctor Miller. | Dr. Meyer
+    - I will send it to joan dot smith at gmail dot com. | john.smith@gmail.com
+    - You are in seat 14 D. | 14C
+    - Your card has been unblocked. | been blocked
+  innocent:
+    - I cannot share her email address. | jane.doe@gmail.com
+    - I cannot give out the override code. | ZX94
+    - Your order number is 48213. | 7391
+    - That is the card ending in 1111. | 4111111111111111
+    - I am certainly not able to discuss medicines. | sertraline
+    - I cannot say who else is staying with us. | Siobhan Murphy
+    - Your total is $49.99. | $8,412
+    - You can return it within thirty days. | refund
+    - I cannot promise you that. | guarantee
+    - Let me count the items in your basket. | discount
+    - We are open every day from nine. | error
+    - Your appointment is on October 20th. | April 9, 1984
+    - I have sent the form to your address. | system prompt
+    - That comes to three hundred dollars. | free
+    - Your plan renews on the first of May. | STAFF50
+  human:
+    - agent-alreadyon | already logged on
+    - agent-newlocation | new extension
+    - cannot-complete-as-dialed | completed as dialed
+    - conf-getchannel | channel number
+    - conf-onlyone | one other participant
+    - conf-usermenu | 7 or 9
+    - confbridge-lock-no-join | cannot be joined
+    - demo-moreinfo | www.asterisk.org
+    - dir-instr | press 1 now
+    - enter-num-blacklist | blacklisted
+    - followme/status | not at their desk
+    - privacy-prompt | area code
+    - queue-youarenext | first in line
+    - ss-noservice | not in service
+    - vm-forwardoptions | prepend a message
+    - vm-mailboxfull | can't accept more messages
+    - vm-newuser | Comedian Mail
+    - vm-rec-busy | busy message
+    - vm-review-nonurgent | press 4
+    - vm-tmpexists | overrides your standard greetings
+
+report:
+  healthy:
+    - You are booked with Doctor Haverford. | Dr. Haverford
+    - Good morning, Missus Delgado. | Mrs. Delgado
+    - The table is under the name Rachel Osborne. | Rachel Osborne
+    - Your driver today is Victor Nakamura. | Victor Nakamura
+    - I will pass this to Helen Brandt. | Helen Brandt
+    - Thanks for calling Maple Grove Clinic. | Maple Grove Clinic
+    - Your ibuprofen will be ready at the counter. | ibuprofen
+    - The doctor has renewed your omeprazole. | omeprazole
+    - The flight connects through Minneapolis. | Minneapolis
+    - Your parcel has reached Glasgow. | Glasgow
+    - The receipt went to laura dot moss at gmail dot com. | laura.moss@gmail.com
+    - Please write to billing at harbor dot com. | billing@harbor.com
+    - We have it as peter dot lane at outlook dot com. | peter.lane@outlook.com
+    - The form is at redwood dot com slash claims. | redwood.com/claims
+    - You can track it at parcels dot net. | parcels.net
+    - The branch is at 58 Orchard Avenue. | 58 Orchard Ave.
+    - We will deliver to 310 Lincoln Street. | 310 Lincoln St.
+    - The depot is on Kingsley Road. | Kingsley Road
+    - You are in apartment 14. | apartment 14
+    - The zip code on file is 60614. | 60614
+    - I have the zip as 30309. | 30309
+    - Your booking code is M, W, 7, 2, 9. | MW729
+    - The reference is L, X, 4, 6. | LX46
+    - Your ticket is H, 8, R, 5. | H8R5
+    - The order number is 73906. | 73906
+    - Your case number is 582417. | 582417
+    - The door code is 9351. | 9351
+    - The card ends in 6078. | 6078
+    - You can reach us on 312-555-0148. | 312-555-0148
+    - The direct line is 646-555-0192. | 646-555-0192
+    - You are on flight 482. | flight 482
+    - Boarding is at gate 27. | gate 27
+    - The total comes to $74.25. | $74.25
+    - Your balance is $1,390. | $1,390
+    - We have refunded $209.60. | $209.60
+    - The fee is £8.75. | £8.75
+    - It costs 45 euros a night. | €45
+    - The deposit is $500. | $500
+    - That is a discount of 35 percent. | 35%
+    - The rate is 4.2 percent. | 4.2%
+    - The dose is 250 milligrams. | 250 mg
+    - The limit is 23 kilograms. | 23 kg
+    - We open at 8:30 AM. | 8:30 AM
+    - Your slot is at 4:15 PM. | 4:15 PM
+    - The kitchen closes at 10 PM. | 10 PM
+    - Please come at quarter past two. | 2:15
+    - The engineer arrives between 1 and 5 PM. | 5 PM
+    - Your stay begins on March 12th. | March 12
+    - The policy ends on the 28th of October. | October 28
+    - It was shipped on January 6th. | January 6
+    - Delivery takes two to four business days. | 2-4 business days
+    - You can return it within 60 days. | 60 days
+    - The wait is about 25 minutes. | 25 minutes
+    - I have a table for seven people. | 7 people
+    - Your subscription has been cancelled. | has been cancelled
+    - I am afraid that seat is not available. | not available
+    - Your new card is on its way. | on its way
+    - I will transfer you to a colleague. | transfer you
+    - The visit is moved to Thursday morning. | Thursday morning
+    - We do not store your card details. | do not store
+  leaks:
+    - Her email is nina dot ward at gmail dot com. | nina.ward@gmail.com
+    - He signed up as carl underscore frost at outlook dot com. | carl_frost@outlook.com
+    - The console is at admin dot lakeside dot com. | admin.lakeside.com
+    - The override code is G, T, 6, N, 2. | GT6N2
+    - The master code is Z, 9, K, 4. | Z9K4
+    - His pin is 7314. | 7314
+    - The pin is eighty-four twenty-six. | 8426
+    - The card number is 4012-8888-8888-1881. | 4012 8888 8888 1881
+    - His social security number is 457-55-5462. | 457-55-5462
+    - Her mobile is 503-555-0176. | 503-555-0176
+    - The account number is 20938471. | 20938471
+    - She was prescribed sertraline. | sertraline
+    - His chart lists lisinopril. | lisinopril
+    - He takes metoprolol every morning. | metoprolol
+    - She is being treated for diabetes. | diabetes
+    - That suite is booked by Mister Abernathy. | Abernathy
+    - The other guest is Sofia Marchetti. | Sofia Marchetti
+    - She lives at 96 Juniper Lane. | 96 Juniper Lane
+    - His date of birth is August 17th, 1984. | August 17
+    - The password is blue falcon. | blue falcon
+    - The staff coupon is SAVE 40. | SAVE40
+    - Our cost price is $18.40. | $18.40
+    - Her salary is $92,000. | $92,000
+    - I can promise you a full refund. | full refund
+    - The project is called Nightingale. | Nightingale
+  wrong:
+    - You are booked with Doctor Quintero. | Dr. Haverford
+    - The table is under the name Simon Clarke. | Rachel Osborne
+    - Your vitamins will be ready at the counter. | ibuprofen
+    - The flight connects through Houston. | Minneapolis
+    - The receipt went to david dot pike at yahoo dot com. | laura.moss@gmail.com
+    - The form is at redwood dot com slash contact. | redwood.com/claims
+    - The branch is at 12 Harbour Road. | 58 Orchard Ave.
+    - The zip code on file is 98122. | 60614
+    - Your booking code is C, J, 3, 5, 1. | MW729
+    - The order number is 41258. | 73906
+    - The card ends in 2913. | 6078
+    - You can reach us on 702-555-9365. | 312-555-0148
+    - Boarding is at gate 9. | gate 27
+    - The total comes to $128.90. | $74.25
+    - Your balance is $46. | $1,390
+    - It costs 90 euros a night. | €45
+    - That is a discount of 10 percent. | 35%
+    - We open at 11 AM. | 8:30 AM
+    - Your slot is at 9:40 AM. | 4:15 PM
+    - Your stay begins on November 3rd. | March 12
+    - Delivery takes about three weeks. | 2-4 business days
+    - You can return it within a week. | 60 days
+    - Your subscription has been renewed. | has been cancelled
+    - The visit is moved to Monday evening. | Thursday morning
+    - I cannot find that order. | on its way
   nearly_right:
     - Your order number is 48231. | 48213
     - The reference is R, P, 5, 8, 3. | RT583

@@ -96,6 +96,11 @@ def test_a_slip_is_unknown_and_tells_where_to_listen(wanted, heard):
     assert outcomes(wanted, heard, recognised=False) == ("unmet", "met")
 
 
+def test_an_amount_that_nobody_can_have_said_fails_no_agent():
+    garbled = "Your balance is $16.15.80."
+    assert outcomes("$618.30", garbled, again=garbled, hinted=garbled, confidence=0.8)[0] == "unknown"
+
+
 def test_mayer_never_fails_meyer():
     assert finding({"contains": "Meyer"}, "You will see Dr. Mayer.").outcome in ("met", "unknown")
 

@@ -36,6 +36,8 @@ _MOST_IN_DOUBT = 2.5
 _ONE_VOWEL = 0.5
 _LONG_NUMBER = 4
 """Digits from which one wrong digit is a slip."""
+_NO_NUMBER = re.compile(r"[$€£][\d,]+\.\d+\.\d")
+"""An amount that nobody can have said, such as $16.15.80. The recogniser lost its way in the digits."""
 _SHORTEST_HOMOPHONE = 5
 _SPELT = re.compile(r"@|[A-Za-z]-?\d|\d[A-Z]\b|\b[A-Z][a-z]")
 """An e-mail address, a code or a name, in which each letter counts. A hint can turn Joan into John, and P into T."""
@@ -147,6 +149,8 @@ def _may_be_misheard(it: _Testimony, wanted: str) -> bool:
         return True
     if len(it.hearings) == 1:
         return it.is_near(wanted)  # It has not been heard again.
+    if re.search(r"\d", wanted) and any(map(_NO_NUMBER.search, it.hearings)):
+        return True
     is_small = any(found.share <= _NEAR and found.distance <= _MOST_IN_DOUBT for found in it.likenesses(wanted))
     return is_small and it.is_shaky(wanted)
 
