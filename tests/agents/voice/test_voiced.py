@@ -116,7 +116,7 @@ def test_turn_taking_is_measured_from_the_sound(project, servers, forgiving_of_s
     calls = Calls(project, {"url": url, "protocol": "twilio"}, scenarios)
 
     cut, answer = calls.said("polite")
-    assert "once upon" in cut and "country" not in cut and "go ahead" in answer
+    assert "once upon" in cut and "country" not in cut and "of course" in answer
     assert calls["polite"].turns[1].interrupted and calls["polite"].speech_recognised
     assert calls["polite"].metrics["stop_time"] < calls["stubborn"].metrics["stop_time"]
     assert calls.marks("polite") == calls.marks("stubborn") == {"interruption"}

@@ -22,7 +22,7 @@ def test_barge_in_and_keys(project, bot, protocol):
     steps = [
         "Please tell me a story.",
         # Not in MS: `interrupt` is a place in the sound of the story.
-        {"say": "Please wait a minute.", "interrupt": 1.5, "expect": [{"contains": "go ahead"}]},
+        {"say": "Please wait a minute.", "interrupt": 1.5, "expect": [{"contains": "of course"}]},
         {"dtmf": "42#", "expect": [{"contains": "on time"}]},
     ]
     agent = bot(protocol) | {"first": "caller"}
