@@ -97,8 +97,13 @@ def scaled(project, servers, model, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["ollama:slow", "openai-chat:slow"])
-def test_requests_wait_in_the_gym_for_a_slow_server_and_none_times_out(project, servers, model, scaled, name):
-    server = model.judge = OneAtATime(50 * MS)
+def test_requests_wait_in_the_gym_for_a_slow_server_and_none_times_out(
+    project, servers, model, scaled, name, monkeypatch
+):
+    # At five times the scale, so that a busy machine's own delays are not taken for the server's.
+    monkeypatch.setattr(room, "LONGEST_QUEUE", 400 * MS)
+    project.write("gym.yaml", {"model_settings": {"judge": {"timeout": 3500 * MS}}})
+    server = model.judge = OneAtATime(250 * MS)
     suite = project.write("suite.yaml", [SCRIPT | {"repeat": 50}])
     result = command("run", suite, "--agent", servers.webhook(), "--model", name, "--concurrency", 10)
     assert (result.returncode, len(model.requests)) == (0, 50)
