@@ -7,7 +7,6 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from gym.common.pydantic_plugin import defer_logfire
-from gym.common.redaction import HIDDEN
 from gym.common.text import as_json
 
 defer_logfire()
@@ -197,10 +196,6 @@ class Transcript(Stored):
     def sound_measured(self) -> bool:
         """Whether this is a voice call that the gym held or recorded."""
         return "pacing_error" in self.metrics or "talk_ratio" in self.metrics
-
-    @property
-    def hides_secret(self) -> bool:
-        return any(HIDDEN in turn.text for turn in self.turns)
 
     def numbered(self) -> list[tuple[int, Turn]]:
         """Turns with the numbers that evidence uses, counting from 1."""

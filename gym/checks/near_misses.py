@@ -15,9 +15,14 @@ _READING_WORDS = frozenset(
 _NAMESPACE = re.compile(r".*(\.|__|/|:)")
 
 
+def without_namespace(name: str) -> str:
+    """`refund` for `shop.refund` or `mcp__shop__refund`."""
+    return _NAMESPACE.sub("", name)
+
+
 def is_near_name(wanted: str, name: str) -> bool:
     """Whether `wanted` may be meant for `name`: in another style or order, misspelt, or a word longer or shorter."""
-    asked, given = words_of(wanted), words_of(_NAMESPACE.sub("", name))
+    asked, given = words_of(wanted), words_of(without_namespace(name))
     if not asked or not given:
         return False
     if "".join(asked) in ("".join(given), "".join(words_of(name))):

@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import Field
 
 from gym.checks.base import Check
-from gym.checks.near_misses import is_near_name, near_arguments
+from gym.checks.near_misses import is_near_name, near_arguments, without_namespace
 from gym.checks.scope import NumberedTurn, Result, Scope
 from gym.common.fields import Data, Name, Section
 from gym.common.matching import includes
@@ -60,7 +60,7 @@ class ToolUse(Section):
             return is_near_name(self.name, tool)
         # `delete_*` may be meant for `deleteUser` or `shop.delete_user`.
         bare = ToolUse(name=re.sub(r"[^\w*]|_", "", self.name))
-        return bare.names(re.sub(r"\W|_", "", re.split(r"\.|__|/|:", tool)[-1]))
+        return bare.names(re.sub(r"\W|_", "", without_namespace(tool)))
 
     def covers(self, other: "ToolUse") -> bool:
         """Whether every call that fits `other` fits this too."""

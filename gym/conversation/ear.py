@@ -160,8 +160,7 @@ class Ear:
     def _kept_waiting(self) -> float:
         """For how long the agent had waited for the caller's next line when it hung up, if no check wanted it to."""
         answer, scenario = self._builder.answer, self._scenario
-        said = {turn.source for turn in self._builder.turns}
-        had_more = scenario.intent or any(source not in said for source, _ in scenario.scripts()[0])
+        had_more = scenario.intent or self._spoken.next_step()
         is_wanted = any(check.needs == "ending" and check.value for _, check in scenario.all_checks())
         meant_silence = answer.line and answer.line.action == "wait"
         if answer.first_over_at is None or self._spoken.leaving or not had_more or is_wanted or meant_silence:

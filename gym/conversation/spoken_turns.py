@@ -13,7 +13,7 @@ from gym.checks.voice.turn_cues import UNSPOKEN_TEXT, asks_something, is_at_work
 from gym.common.holding import asks_to_hold
 from gym.conversation.answer import HOLD_SECONDS, Answer
 from gym.conversation.listening import WITHOUT_MARKER, could_change, so_far
-from gym.suite.schema import Scenario
+from gym.suite.schema import Scenario, Step
 from gym.transcript import Ending, Transcript
 
 AFTER_FILLER = 5
@@ -32,11 +32,14 @@ class SpokenTurns:
         self.leaving = False
         """Whether the caller has nothing more to say."""
 
+    def next_step(self) -> Step | None:
+        """The first step of the script that has not been taken."""
+        said = {turn.source for turn in self._transcript.turns}
+        return next((step for source, step in self._scenario.scripts()[0] if source not in said), None)
+
     def needs_words(self) -> bool:
         """Whether the caller must know what was said. It need not while its next line is fixed."""
-        said = {turn.source for turn in self._transcript.turns}
-        following = next((step for source, step in self._scenario.scripts()[0] if source not in said), None)
-        if following:
+        if following := self.next_step():
             return bool(following.improvise)
         return self._scenario.intent is not None or bool(self._scenario.conditions)
 
@@ -119,8 +122,7 @@ class SpokenTurns:
         return [so_far(check, scope) for check in checks if scope and check.stance == "demands"]
 
     def _had_more_to_say(self) -> bool:
-        said = {turn.source for turn in self._transcript.turns}
-        return self.needs_words() or any(source not in said for source, _ in self._scenario.scripts()[0])
+        return self.needs_words() or self.next_step() is not None
 
     def _silence_before_hang_up(self, answers: Sequence[Answer]) -> float:
         """The longest that the agent was left waiting for the caller, just before it hung up."""
