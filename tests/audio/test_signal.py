@@ -9,9 +9,10 @@ from support.platforms.phone import STORY, spoken, studio
 # isort: split
 import numpy as np
 
+from gym.agents.voice.other_sounds import OtherSounds
 from gym.audio import pcm
-from gym.audio.activity import is_speech_at_wrong_speed
-from gym.audio.playout import Playout
+from gym.audio.activity import SHORTEST_IN_MUSIC, SHORTEST_UTTERANCE, Detector, is_speech_at_wrong_speed
+from gym.audio.playout import GRACE, Playout
 from gym.checks.voice.holds import BLOCK, HoldFinder
 from gym.checks.voice.metrics import measure
 from gym.checks.voice.signal import inspect
@@ -76,3 +77,19 @@ def test_a_backdrop_is_no_hold():
 def test_speech_at_the_wrong_rate_is_still_speech(speech, speed):
     assert is_speech_at_wrong_speed(pcm.resample(speech, round(RATE * speed), RATE)[: 3 * RATE // 2], RATE)
     assert not is_speech_at_wrong_speed(music(1.5), RATE)
+
+
+def test_a_short_word_is_heard_after_ringing_and_once_music_has_stopped():
+    def shortest_heard(sound, quiet):
+        playout, detector = Playout(RATE), Detector(RATE, print, print)
+        other_sounds = OtherSounds(playout, detector, lambda event: None)
+        playout.play(pcm.to_pcm(sound), RATE, 0)
+        for now in np.arange(0, len(sound) / RATE + quiet, 0.1):
+            detector.feed(playout.newly_heard(now + GRACE))
+            other_sounds.look(now, caller_speaks=False)
+        detector.close()
+        assert other_sounds.holds
+        return detector.shortest
+
+    assert shortest_heard(music(3), quiet=0) == SHORTEST_IN_MUSIC
+    assert shortest_heard(music(3), quiet=1.5) == shortest_heard(ringing(1), quiet=0) == SHORTEST_UTTERANCE

@@ -40,7 +40,9 @@ class OtherSounds:
     def look(self, now: float, caller_speaks: bool) -> None:
         """Look at what the detector has been fed, which is the sound up to `now`."""
         on_hold = self._finder.playing_at(now)
-        self._detector.shortest = SHORTEST_IN_MUSIC if on_hold else SHORTEST_UTTERANCE
+        # Ringing is not taken for speech, and once music has stopped, a short sound is a word again.
+        in_music = on_hold and on_hold.kind == "music" and now - on_hold.span.end < 2 * BLOCK
+        self._detector.shortest = SHORTEST_IN_MUSIC if in_music else SHORTEST_UTTERANCE
         if not on_hold:
             self._look_for_odd_speech(now)
         if self._detector.speaking:

@@ -9,8 +9,9 @@ from pydantic import Field
 from gym.checks.scope import Result, Scope
 from gym.checks.voice.base import MarkKind, Measured, Share, Times, VoiceLimit, VoiceMetric
 from gym.checks.voice.recognised import UNINTELLIGIBLE
-from gym.checks.voice.timeline import Interval, TurnTaking
+from gym.checks.voice.timeline import LONGEST_REST, PAUSE, Interval, Quality, TurnTaking
 from gym.common.text import excerpt
+from gym.transcript import Turn
 
 NOTABLE_CLIPPING = 0.01
 NOTABLY_QUIET = -40
@@ -18,12 +19,30 @@ NOTABLY_LOUD = -10
 
 Decibels = Annotated[float, Field(ge=-100, le=0)]
 
+_SHORTEST_WORD = 0.15
+_SHORTEST_RATED = 1.2
+"""Seconds below which the recogniser does not rate an utterance."""
+_BETWEEN_BURSTS = 0.3
+_EDGES_OF_A_BUZZ = 1
+"""Seconds. The blocks in which a buzz starts and ends can be taken for music."""
 _TOO_SHORT = "The agent never spoke for long enough to measure this."
 _MARKUP = re.compile(r"\b(ast[ae]r[ia][sxc]\w*|back ?ticks?|(hash|hashtag|pound|star|underscore)\W*\2)\b", re.I)
 
 
+def _of_speech(values: dict[Interval, float], call: TurnTaking) -> dict[Interval, float]:
+    """Without the short utterances, which may be breaths, except where a whole answer is short, as "Yes." is."""
+    kept = [span for span in values if span.length >= Quality.SHORT]
+    for turn in call.turns:
+        if turn.role == "agent" and turn.text:
+            spans = [span for span in values if span.overlaps(Interval(turn.start, turn.end))]
+            longest = max(spans, key=lambda span: span.length, default=None)
+            if longest and longest.length >= _SHORTEST_WORD:
+                kept.append(longest)
+    return {span: values[span] for span in kept}
+
+
 def _clipping(call: TurnTaking) -> Measured | None:
-    shares = call.timeline.quality.clipping
+    shares = _of_speech(call.timeline.quality.clipping, call)
     clipped = [span for span, share in shares.items() if share > NOTABLE_CLIPPING]
     return Measured(max(shares.values()), clipped) if shares else None
 
@@ -43,7 +62,7 @@ class MaxClipping(VoiceLimit):
 
 
 def _quietest(call: TurnTaking) -> Measured | None:
-    levels = call.timeline.quality.loudness
+    levels = _of_speech(call.timeline.quality.loudness, call)
     quiet = [span for span, level in levels.items() if level < NOTABLY_QUIET]
     return Measured(min(levels.values()), quiet) if levels else None
 
@@ -63,7 +82,7 @@ class MinLoudness(VoiceLimit):
 
 
 def _loudest(call: TurnTaking) -> Measured | None:
-    levels = call.timeline.quality.loudness
+    levels = _of_speech(call.timeline.quality.loudness, call)
     loud = [span for span, level in levels.items() if level > NOTABLY_LOUD]
     return Measured(max(levels.values()), loud) if levels else None
 
@@ -102,8 +121,23 @@ class MaxDropouts(VoiceLimit):
 
 
 def _noise_bursts(call: TurnTaking) -> Measured:
-    bursts = call.timeline.quality.noise_bursts
+    found = [span for span in call.timeline.quality.noises if not _is_in_music(span, call)]
+    bursts: list[Interval] = []
+    for span in sorted(found, key=lambda span: span.start):
+        if bursts and span.start - bursts[-1].end < _BETWEEN_BURSTS:
+            bursts[-1] = Interval(bursts[-1].start, max(bursts[-1].end, span.end))
+        else:
+            bursts.append(span)
     return Measured(len(bursts), bursts)
+
+
+def _is_in_music(noise: Interval, call: TurnTaking) -> bool:
+    """Whether it may be a note or a cymbal of hold music, whose first bar is often taken for speech."""
+    around = Interval(noise.start - PAUSE, noise.end + LONGEST_REST["music"])
+    return noise.length < Quality.LONGEST_NOTE and any(
+        hold.kind == "music" and hold.span.overlaps(around) and hold.span.length > noise.length + _EDGES_OF_A_BUZZ
+        for hold in call.timeline.holds
+    )
 
 
 class MaxNoiseBursts(VoiceLimit):
@@ -111,12 +145,12 @@ class MaxNoiseBursts(VoiceLimit):
         name="noise_bursts",
         measure=_noise_bursts,
         unit="number",
-        reason="Bursts of noise from the agent: {:g}.",
+        reason="Bursts of static, buzz or stutter from the agent: {:g}.",
         mark=MarkKind("noise_burst", "Noise"),
         timed=False,
     )
 
-    max_noise_bursts: Times = Field(description="Voice: blasts of static as loud as speech.")
+    max_noise_bursts: Times = Field(description="Voice: bursts of static, buzz or stutter as loud as speech.")
 
 
 def _intelligibility(call: TurnTaking) -> Measured | None:
@@ -136,6 +170,21 @@ class MinIntelligibility(VoiceLimit):
     )
 
     min_intelligibility: Share = Field(description="Voice: how sure the recogniser is of any utterance.")
+
+    def test(self, scope: Scope) -> Result:
+        result = super().test(scope)
+        turns = [turn for _, turn in scope.said]
+        if result.reason == self.metric.why_absent and turns and all(map(_is_brief_and_heard, turns)):
+            return Result("met", "Each answer was too short to rate, and the recogniser heard words in it.")
+        return result
+
+
+def _is_brief_and_heard(turn: Turn) -> bool:
+    """Whether the sound gave words, and its sentences are on average too short to rate."""
+    heard = turn.text if turn.heard is None else turn.heard
+    sentences = len(re.findall(r"\w[^.!?。！？]*", heard))
+    pauses = 2 * PAUSE * (sentences - 1)
+    return sentences > 0 and 0 < turn.end - turn.start < _SHORTEST_RATED * sentences + pauses
 
 
 def _markup(call: TurnTaking) -> Measured | None:

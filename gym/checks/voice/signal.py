@@ -7,25 +7,23 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
+from gym.checks.voice.repeats import is_stuck, stutters_and_buzzes
+from gym.checks.voice.samples import RINGING_BAND, Samples, narrowband, runs
 from gym.checks.voice.timeline import HoldKind, Interval, Quality
 
-Samples = NDArray[np.float32]
-"""Mono, between -1 and 1."""
+__all__ = ["USUAL_LOUDNESS", "Samples", "decibels", "hold_sound", "inspect", "levels", "loudness", "runs"]
 
 USUAL_LOUDNESS = -23
 """In dBFS, of speech on a phone."""
-SHORTEST_MEASURED = 0.5
-"""Seconds below which an utterance says little of loudness or clipping."""
 
 _BAND = (200, 3400)
 """The hertz that every line carries."""
-_RINGING_BAND = (380, 500)
-"""Ringback tones are 440 with 480 Hz in America, 400 with 450 in Britain, and 425 in most of Europe."""
 _STEP = 0.005
 _SHORTEST_DROPOUT = 0.015
 _SHORTEST_BURST = 0.2
+_REPEATS_BELOW_SPEECH = 10
+"""Decibels. A buzz that is further below the speech is the line's background."""
 
 
 def decibels(power: float) -> float:
@@ -45,12 +43,6 @@ def loudness(samples: Samples, rate: int) -> float:
     return decibels(active.mean() if active.size else 0)
 
 
-def runs(flags: NDArray[np.bool_]) -> list[tuple[int, int]]:
-    """The start and the end of each stretch of True."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    return [(start, end) for start, end in edges.reshape(-1, 2).tolist()]
-
-
 def inspect(samples: Samples, rate: int, utterances: Sequence[Interval]) -> Quality:
     """Measure the agent's side of a whole call."""
     quality = Quality()
@@ -58,31 +50,48 @@ def inspect(samples: Samples, rate: int, utterances: Sequence[Interval]) -> Qual
         speech = samples[round(span.start * rate) : round(span.end * rate)]
         level = loudness(speech, rate)
         quality.dropouts += _dropouts(speech, rate, level, span.start)
-        if len(speech) >= SHORTEST_MEASURED * rate:
-            quality.loudness[span] = level
-            quality.clipping[span] = _clipped_share(speech)
-    speech_level = min(quality.loudness.values(), default=USUAL_LOUDNESS)
-    quality.noise_bursts += _noise_bursts(samples, rate, speech_level)
+        quality.loudness[span] = level
+        quality.clipping[span] = _clipped_share(speech, rate)
+    speech_levels = [level for span, level in quality.loudness.items() if span.length >= Quality.SHORT]
+    speech_level = min(speech_levels, default=USUAL_LOUDNESS)
+    quality.noises += _hiss(samples, rate, speech_level)
+    quietest = 10 ** ((speech_level - _REPEATS_BELOW_SPEECH) / 10)
+    quality.noises += stutters_and_buzzes(samples, rate, utterances, quietest)
     return quality
 
 
 def hold_sound(samples: Samples, rate: int) -> HoldKind | None:
-    """What half a second without speech is. Both kinds hold steady pitches, which noise does not."""
+    """What half a second without speech is. Both kinds hold steady pitches, which hiss does not."""
     size = round(0.128 * rate)
     spectra, hertz = _spectra(sliding_window_view(samples, size)[:: size // 2], rate)
     spectrum = spectra.mean(axis=0)
     around = np.median(sliding_window_view(np.pad(spectrum, 12, "reflect"), 25), axis=1)
     total = spectrum.sum()
-    if spectrum[spectrum > 5 * around].sum() <= 0.3 * total:
+    if spectrum[spectrum > 5 * around].sum() <= 0.3 * total or is_stuck(samples, rate):
         return None
-    low, high = _RINGING_BAND
+    low, high = RINGING_BAND
     return "ringing" if spectrum[(hertz >= low) & (hertz <= high)].sum() > 0.85 * total else "music"
 
 
-def _clipped_share(speech: Samples) -> float:
-    """The share of samples at the utterance's own ceiling, as clipped sound may have been turned down since."""
-    sizes = abs(speech)
-    return float((sizes > 0.85 * sizes.max()).mean())
+def _clipped_share(speech: Samples, rate: int) -> float:
+    """The share of samples on flat tops of one height.
+
+    The height is looked for, as clipped sound may have been turned down since, and a filter makes it overshoot.
+    A limiter also brings peaks to one height, but leaves them round.
+    """
+    sound, _ = narrowband(speech, rate)
+    if len(sound) < 3:
+        return 0
+    steps = abs(np.diff(sound))
+    heights = abs(sound[:-2] + sound[1:-1] + sound[2:]) / 3
+    unevenness = np.maximum.reduce([steps[:-1], steps[1:], abs(sound[2:] - sound[:-2])])
+    # The steepest of the steps within three samples of these three.
+    flank = np.maximum.reduce(sliding_window_view(np.pad(steps, 3), len(heights)))
+    tops = np.sort(heights[(unevenness < flank / 4) & (flank > heights / 4)])
+    ceilings = abs(sound).max() * np.linspace(0.5, 1, 51)
+    lower, low, high = (np.searchsorted(tops, ceilings * share) for share in (0.85, 0.95, 1.05))
+    # Speech has flat spots at every height. Only those beyond the number just below are a ceiling's.
+    return max(0, float(((high - low) - (low - lower)).max()) / len(sound))
 
 
 def _dropouts(speech: Samples, rate: int, level: float, origin: float) -> Iterator[Interval]:
@@ -95,7 +104,7 @@ def _dropouts(speech: Samples, rate: int, level: float, origin: float) -> Iterat
             yield Interval(origin + start * step, origin + end * step)
 
 
-def _noise_bursts(samples: Samples, rate: int, speech_level: float) -> Iterator[Interval]:
+def _hiss(samples: Samples, rate: int, speech_level: float) -> Iterator[Interval]:
     """Hiss that is about as loud as the speech, lasts longer than any "s", and is not the line's steady noise."""
     size = round(0.032 * rate)
     frames = _frames(samples, size)

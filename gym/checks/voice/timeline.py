@@ -79,12 +79,18 @@ class Words:
 class Quality:
     """What the agent's samples showed."""
 
+    SHORT = 0.5
+    """Seconds below which an utterance may be a breath or a click."""
+    LONGEST_NOTE = 2
+    """Seconds for which music may hold one unchanging sound."""
+
     loudness: dict[Interval, float] = field(default_factory=dict)
     """Of each utterance, in dBFS."""
     clipping: dict[Interval, float] = field(default_factory=dict)
-    """The share of each utterance's samples that is at its ceiling."""
+    """The share of each utterance's samples that is on flat tops at its ceiling."""
     dropouts: list[Interval] = field(default_factory=list)
-    noise_bursts: list[Interval] = field(default_factory=list)
+    noises: list[Interval] = field(default_factory=list)
+    """Hiss, stutters and buzzes. They may overlap, and some may be part of hold music."""
 
 
 @dataclass
