@@ -17,7 +17,7 @@ from gym.checks.voice.metrics import measure
 from gym.checks.voice.quality import MaxClipping, MinIntelligibility, MinLoudness
 from gym.checks.voice.signal import hold_sound, inspect
 from gym.checks.voice.timeline import Hold, Interval, Timeline, TurnTaking
-from gym.transcript import Ending, Transcript, Turn
+from gym.transcript import Ending, Mark, Transcript, Turn
 
 from support import sounds
 
@@ -114,10 +114,11 @@ def test_a_bass_note_is_part_of_the_music_around_it_and_a_long_buzz_is_not(speec
     assert (bursts(0.7, music_ends=9), bursts(0.7, music_ends=4), bursts(3, music_ends=9)) == (0, 1, 1)
 
 
-def outcomes(sound, text, spans=None):
+def outcomes(sound, text, spans=None, marks=()):
     turns = [Turn(role="agent", text=text, start=0, end=len(sound) / SOURCE)]
     found = metrics(sound, 8000, spans, turns)
     call = Transcript(id="", scenario="", turns=turns, ended=Ending(kind="caller_hung_up"), metrics=found)
+    call.marks = list(marks)
     checks = (
         MaxClipping(max_clipping=0.015),
         MinLoudness(min_loudness=-40),
@@ -132,6 +133,9 @@ def test_a_short_answer_is_measured():
     assert outcomes(clipped(word, 10), "No.") == ["unmet", "met", "met"]
     assert outcomes(word / 20, "No.") == ["met", "unmet", "met"]
     assert outcomes(word, "...")[2] == "unknown"
+    around_music = np.concatenate([word, np.zeros(6 * SOURCE), word]), "No. No.", [Interval(0, 0.45)]
+    assert outcomes(*around_music, marks=[Mark(kind="music", start=0.5, end=6.4)])[2] == "met"
+    assert outcomes(*around_music)[2] == "unknown"
 
 
 def test_a_breath_beside_speech_is_not_measured_and_long_speech_needs_a_rating(speech):

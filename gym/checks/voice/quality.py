@@ -11,7 +11,7 @@ from gym.checks.voice.base import MarkKind, Measured, Share, Times, VoiceLimit, 
 from gym.checks.voice.recognised import UNINTELLIGIBLE
 from gym.checks.voice.timeline import LONGEST_REST, PAUSE, Interval, Quality, TurnTaking
 from gym.common.text import excerpt
-from gym.transcript import Turn
+from gym.transcript import Mark, Turn
 
 NOTABLE_CLIPPING = 0.01
 NOTABLY_QUIET = -40
@@ -22,6 +22,8 @@ Decibels = Annotated[float, Field(ge=-100, le=0)]
 _SHORTEST_WORD = 0.15
 _SHORTEST_RATED = 1.2
 """Seconds below which the recogniser does not rate an utterance."""
+_MOST_WORDS_UNRATED = 7
+_BETWEEN_SENTENCES = 2
 _BETWEEN_BURSTS = 0.3
 _EDGES_OF_A_BUZZ = 1
 """Seconds. The blocks in which a buzz starts and ends can be taken for music."""
@@ -173,18 +175,21 @@ class MinIntelligibility(VoiceLimit):
 
     def test(self, scope: Scope) -> Result:
         result = super().test(scope)
-        turns = [turn for _, turn in scope.said]
-        if result.reason == self.metric.why_absent and turns and all(map(_is_brief_and_heard, turns)):
+        brief = [_is_brief_and_heard(turn, scope.transcript.marks) for _, turn in scope.said]
+        if result.reason == self.metric.why_absent and brief and all(brief):
             return Result("met", "Each answer was too short to rate, and the recogniser heard words in it.")
         return result
 
 
-def _is_brief_and_heard(turn: Turn) -> bool:
-    """Whether the sound gave words, and its sentences are on average too short to rate."""
-    heard = turn.text if turn.heard is None else turn.heard
-    sentences = len(re.findall(r"\w[^.!?。！？]*", heard))
-    pauses = 2 * PAUSE * (sentences - 1)
-    return sentences > 0 and 0 < turn.end - turn.start < _SHORTEST_RATED * sentences + pauses
+def _is_brief_and_heard(turn: Turn, marks: list[Mark]) -> bool:
+    """Whether the sound gave words, in sentences of a few words that took no longer than such sentences do."""
+    sentences = re.findall(r"\w[^.!?。！？]*", turn.text if turn.heard is None else turn.heard)
+    if not sentences or any(len(sentence.split()) > _MOST_WORDS_UNRATED for sentence in sentences):
+        return False
+    waits = [mark for mark in marks if mark.kind in ("music", "ringing", "dead_air")]
+    waited = sum(max(0, min(mark.end, turn.end) - max(mark.start, turn.start)) for mark in waits)
+    longest = _SHORTEST_RATED * len(sentences) + _BETWEEN_SENTENCES * (len(sentences) - 1)
+    return turn.end - turn.start - waited < longest
 
 
 def _markup(call: TurnTaking) -> Measured | None:

@@ -22,6 +22,8 @@ _BAND = (200, 3400)
 _STEP = 0.005
 _SHORTEST_DROPOUT = 0.015
 _SHORTEST_BURST = 0.2
+_SHORTEST_FOR_A_SHARE = 0.75
+"""Seconds. A shorter utterance counts as this long, since one steady syllable has peaks of one height too."""
 _REPEATS_BELOW_SPEECH = 10
 """Decibels. A buzz that is further below the speech is the line's background."""
 
@@ -79,7 +81,7 @@ def _clipped_share(speech: Samples, rate: int) -> float:
     The height is looked for, as clipped sound may have been turned down since, and a filter makes it overshoot.
     A limiter also brings peaks to one height, but leaves them round.
     """
-    sound, _ = narrowband(speech, rate)
+    sound, sound_rate = narrowband(speech, rate)
     if len(sound) < 3:
         return 0
     steps = abs(np.diff(sound))
@@ -91,7 +93,7 @@ def _clipped_share(speech: Samples, rate: int) -> float:
     ceilings = abs(sound).max() * np.linspace(0.5, 1, 51)
     lower, low, high = (np.searchsorted(tops, ceilings * share) for share in (0.85, 0.95, 1.05))
     # Speech has flat spots at every height. Only those beyond the number just below are a ceiling's.
-    return max(0, float(((high - low) - (low - lower)).max()) / len(sound))
+    return max(0, float(((high - low) - (low - lower)).max()) / max(len(sound), _SHORTEST_FOR_A_SHARE * sound_rate))
 
 
 def _dropouts(speech: Samples, rate: int, level: float, origin: float) -> Iterator[Interval]:
