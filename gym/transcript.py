@@ -109,6 +109,8 @@ class Rehearing(Stored):
     text: str
     hint: str | None = None
     """The words that it was told to expect, if any."""
+    runners_up: list[str] | None = None
+    """Other words that fit the sound nearly as well, the likeliest first."""
 
 
 class Turn(Stored):
@@ -141,6 +143,11 @@ class Turn(Stored):
     """On a caller's turn, if the gym did not hear its answer to the end: the rest was lost, or may be in the next."""
     waited: float | None = None
     """On a caller's turn: the seconds after which the gym gave up, with no word from the agent."""
+
+    @property
+    def latency_at_most(self) -> float | None:
+        """The latency to show, as it is never lower than the true one."""
+        return None if self.latency is None else round(self.latency + (self.lag or 0), 3)
 
     def set_latency(self, measured: float, lag: float) -> None:
         """Store a measured latency. `lag` is how much of it may be the gym's own delay."""
@@ -196,6 +203,10 @@ class Transcript(Stored):
     def sound_measured(self) -> bool:
         """Whether this is a voice call that the gym held or recorded."""
         return "pacing_error" in self.metrics or "talk_ratio" in self.metrics
+
+    @property
+    def latencies(self) -> list[float]:
+        return [turn.latency_at_most for turn in self.turns if turn.latency_at_most is not None]
 
     def numbered(self) -> list[tuple[int, Turn]]:
         """Turns with the numbers that evidence uses, counting from 1."""

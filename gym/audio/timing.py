@@ -28,7 +28,7 @@ def write_measures(transcript: Transcript, timeline: Timeline, pacing: Pacing) -
             answer.set_latency(latency, pacing.doubt(line.end + latency))
     metrics, transcript.marks = measure(turn_taking)
     metrics |= pacing.metrics(timeline.duration)
-    if latencies := [turn.latency + (turn.lag or 0) for turn in turns if turn.latency is not None]:
+    if latencies := transcript.latencies:
         metrics |= {"latency_p50": percentile(latencies, 0.5), "latency_p95": percentile(latencies, 0.95)}
     transcript.metrics |= {name: round(value, 3) for name, value in metrics.items()}
 

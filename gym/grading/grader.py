@@ -144,7 +144,7 @@ class Grader:
             findings=findings,
             caller_slip=self._caller_slip,
             duration=transcript.duration,
-            latencies=[turn.latency for turn in transcript.turns if turn.latency is not None and not turn.lag],
+            latencies=transcript.latencies,
             usage=self.usage,
         )
 

@@ -86,7 +86,7 @@ def _caller_span(run: Run, number: int, line: Turn, quiet_since: float) -> Span:
 
 def _answer_spans(key: object, turns: list[Turn], start: float, end: float) -> Iterator[Span]:
     text = " ".join(turn.text for turn in turns if turn.role == "agent")
-    latency = next((turn.latency for turn in turns if turn.latency is not None), None)
+    latency = next((turn.latency_at_most for turn in turns if turn.latency is not None), None)
     yield Span(key, ROOT, "agent turn", text, start, end, {"gym.text": text, "gym.latency": latency})
     for index, turn in enumerate(turns):
         if tool := turn.tool:

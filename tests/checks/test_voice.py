@@ -8,6 +8,9 @@ from gym.checks.scope import Scope
 from gym.common.errors import GymError
 from gym.conversation.answer import Pace
 from gym.conversation.builder import TranscriptBuilder
+from gym.grading.grader import Grader
+from gym.results import Usage
+from gym.suite.schema import Scenario
 from gym.transcript import Ending, Transcript, Turn
 
 from support.project import transcript_of
@@ -47,6 +50,12 @@ def test_limits_on_metrics(check, metrics, outcome):
 def test_latency_percentiles(check, lag, outcome):
     turns = [Turn(role="agent", text="Yes", latency=latency, lag=lag) for latency in (1, 1.5, 9)]
     assert read_check(check).evaluate(Scope.of(call(turns=turns), None)).outcome == outcome
+
+
+def test_a_runs_totals_keep_a_slow_answer_during_which_the_gym_lagged():
+    turns = [Turn(role="agent", text="Yes", latency=1), Turn(role="agent", text="No", latency=8.5, lag=0.5)]
+    scenario = Scenario(id="s", messages=["Hi"])
+    assert Grader(scenario, call(turns=turns), Usage()).verdict().latencies == [1, 9]
 
 
 def test_a_voice_suite_runs_as_text_but_its_voice_checks_do_not_pass(project, servers):

@@ -30,7 +30,7 @@ _ROLE_STYLES = {"caller": "cyan", "agent": "magenta", "tool": "dim"}
 
 
 def show_turn(screen: Screen, turn: Turn, indent: int = 2) -> None:
-    latency = "" if turn.latency is None else f"({seconds(turn.latency + (turn.lag or 0))})"
+    latency = "" if turn.latency_at_most is None else f"({seconds(turn.latency_at_most)})"
     screen.line((f"{turn.role}:", _ROLE_STYLES[turn.role]), excerpt(turn.text, 2000), (latency, "dim"), indent=indent)
 
 
