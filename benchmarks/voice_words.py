@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from gym.agents.voice.rehearing import hear_again
+from gym.agents.voice.rehearing import Rehearer
 from gym.audio import pcm
 from gym.audio.speech import Speech
 from gym.checks.scope import Scope
@@ -60,7 +60,7 @@ async def check_aloud(check, sound, speech):
     heard = await speech.words_in(sound)
     turn = Turn(role="agent", text=heard.text, confidence=heard.confidence)
     call = Transcript(id="", scenario="", turns=[turn], ended=Ending(kind="caller_hung_up"), speech_recognised=True)
-    await hear_again(call, [(None, check)], speech, "en", lambda _: sound)
+    await Rehearer(call, speech, "en", lambda _: sound).settle([(None, check)])
     return check.test(Scope.of(call, None)), turn
 
 

@@ -45,10 +45,11 @@ class Recognition(NamedTuple):
 
 
 class Recogniser(Protocol):
-    async def recognise(
-        self, samples: Samples, rate: int, language: str | None, closely: bool = False, hint: str | None = None
-    ) -> Recognition:
-        """With `closely`, take more time over it. `hint` holds words to expect."""
+    async def recognise(self, samples: Samples, rate: int, language: str | None, closely: bool = False) -> Recognition:
+        """With `closely`, take more time over it."""
+
+    async def readings(self, samples: Samples, rate: int, language: str | None, hint: str | None) -> list[str]:
+        """The likeliest words, and then any others that fit the sound nearly as well. `hint` holds words to expect."""
 
 
 def recognisers() -> int:
@@ -145,9 +146,14 @@ class Endpoint:
         response = await self._answer(request)
         return await asyncio.to_thread(read_sound, response.content, rate)
 
-    async def recognise(
-        self, samples: Samples, rate: int, language: str | None, closely: bool = False, hint: str | None = None
-    ) -> Recognition:
+    async def recognise(self, samples: Samples, rate: int, language: str | None, closely: bool = False) -> Recognition:
+        return await self._transcribe(samples, rate, language, None)
+
+    async def readings(self, samples: Samples, rate: int, language: str | None, hint: str | None) -> list[str]:
+        """An endpoint tells only the likeliest."""
+        return [(await self._transcribe(samples, rate, language, hint)).text]
+
+    async def _transcribe(self, samples: Samples, rate: int, language: str | None, hint: str | None) -> Recognition:
         from openai import omit
 
         model = self._settings.model

@@ -15,7 +15,7 @@ from gym.audio.pcm import Samples, at_level, read_sound, trim
 from gym.audio.reading import read_aloud, split_at_pauses
 from gym.audio.whisper import Whisper
 from gym.checks.numbers import in_digits
-from gym.checks.voice.recognised import UNCLEAR, UNINTELLIGIBLE
+from gym.checks.voice.testimony import UNCLEAR, UNINTELLIGIBLE
 from gym.common.errors import GymError
 from gym.common.text import excerpt
 from gym.suite.accents import VOICES
@@ -107,11 +107,13 @@ class Speech:
     async def transcribe(self, samples: Samples, language: str | None = "en") -> str:
         return (await self.recognise(samples, language)).text
 
-    async def recognise(
-        self, samples: Samples, language: str | None = "en", closely: bool = False, hint: str | None = None
-    ) -> Recognition:
-        """With `closely`, take more time over it. `hint` holds words to expect."""
-        text, confidence = await self._recogniser.recognise(samples, self.rate, language, closely, hint)
+    async def readings(self, samples: Samples, language: str | None, hint: str | None) -> list[str]:
+        """The likeliest words, and then any others that fit the sound nearly as well. `hint` holds words to expect."""
+        return await self._recogniser.readings(samples, self.rate, language, hint)
+
+    async def recognise(self, samples: Samples, language: str | None = "en", closely: bool = False) -> Recognition:
+        """With `closely`, take more time over it."""
+        text, confidence = await self._recogniser.recognise(samples, self.rate, language, closely)
         if confidence is None or len(samples) < SHORTEST_TO_RATE * self.rate:
             return Recognition(text)
         # A recogniser that finds no words makes some up and repeats them, ever more sure of itself.

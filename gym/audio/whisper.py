@@ -30,6 +30,8 @@ _DECADES = 8
 _TOKENS_PER_SECOND = 14
 _MOST_TOKENS = 448
 _MOST_CHARACTERS_PER_SECOND = 26
+_READINGS = 8
+"""How many a second listening keeps. Most misheard words are among so many, and plainly other words are not."""
 
 
 class Whisper:
@@ -44,10 +46,11 @@ class Whisper:
         model = await workers.run(f"load {folder}", cls._open, folder)
         return cls(model, workers)
 
-    async def recognise(
-        self, samples: Samples, rate: int, language: str | None, closely: bool = False, hint: str | None = None
-    ) -> Recognition:
-        return await self._workers.run("recognise speech", self._recognise, samples, rate, language, closely, hint)
+    async def recognise(self, samples: Samples, rate: int, language: str | None, closely: bool = False) -> Recognition:
+        return await self._workers.run("recognise speech", self._recognise, samples, rate, language, closely)
+
+    async def readings(self, samples: Samples, rate: int, language: str | None, hint: str | None) -> list[str]:
+        return await self._workers.run("recognise speech", self._readings, samples, rate, language, hint)
 
     @staticmethod
     def _open(folder: Path) -> Any:
@@ -55,13 +58,23 @@ class Whisper:
 
         return WhisperModel(str(folder), "cpu", compute_type="int8", cpu_threads=1, num_workers=recognisers())
 
-    def _recognise(
-        self, samples: Samples, rate: int, language: str | None, closely: bool, hint: str | None
-    ) -> Recognition:
-        parts = [self._decode(piece, language, closely, hint) for piece in _pieces(resample(samples, rate, _RATE))]
+    def _recognise(self, samples: Samples, rate: int, language: str | None, closely: bool) -> Recognition:
+        parts = [self._decode(piece, language, closely)[0] for piece in _pieces(resample(samples, rate, _RATE))]
         return Recognition(" ".join(text for text, _ in parts).strip(), min(confidence for _, confidence in parts))
 
-    def _decode(self, samples: Samples, language: str | None, closely: bool, hint: str | None) -> tuple[str, float]:
+    def _readings(self, samples: Samples, rate: int, language: str | None, hint: str | None) -> list[str]:
+        """Of a long sound, each reading after the first has only one piece's words."""
+        # With no hint, only the full window can hear what the first listening did not.
+        closely = hint is None
+        pieces = _pieces(resample(samples, rate, _RATE))
+        parts = [[text for text, _ in self._decode(piece, language, closely, hint, _READINGS)] for piece in pieces]
+        likeliest = " ".join(texts[0] for texts in parts).strip()
+        return [likeliest, *(text for texts in parts for text in texts[1:])]
+
+    def _decode(
+        self, samples: Samples, language: str | None, closely: bool, hint: str | None = None, count: int = 1
+    ) -> list[tuple[str, float]]:
+        """The `count` likeliest texts, each with its confidence."""
         from faster_whisper.tokenizer import Tokenizer
 
         model = self._model
@@ -77,11 +90,13 @@ class Whisper:
         # Whisper can repeat itself without end. CTranslate2 gives the new tokens half of `max_length`.
         most = 8 + round(_TOKENS_PER_SECOND * seconds)
         limit = min(_MOST_TOKENS, max(2 * most, len(prompt) + most))
-        [result] = model.model.generate(encoded, [prompt], beam_size=1, max_length=limit, return_scores=True)
-        text = tokenizer.decode(result.sequences_ids[0]).strip()
-        if window < _FULL_WINDOW and len(text) > _MOST_CHARACTERS_PER_SECOND * seconds:
-            return self._decode(samples, language, True, hint)  # The short window has made it repeat itself.
-        return text, math.exp(result.scores[0])
+        [result] = model.model.generate(
+            encoded, [prompt], beam_size=count, num_hypotheses=count, max_length=limit, return_scores=True
+        )
+        texts = [tokenizer.decode(tokens).strip() for tokens in result.sequences_ids]
+        if window < _FULL_WINDOW and len(texts[0]) > _MOST_CHARACTERS_PER_SECOND * seconds:
+            return self._decode(samples, language, True, hint, count)  # The short window has made it repeat itself.
+        return list(zip(texts, map(math.exp, result.scores), strict=True))
 
 
 def _features(samples: Samples, filters: Samples, window: int) -> Samples:

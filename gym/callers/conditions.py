@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from gym.callers.base import Move
 from gym.callers.persona import MAX_WAITS_IN_A_ROW, call_so_far
+from gym.checks.voice.patterns import matches_aloud
 from gym.common.matching import matches
 from gym.common.text import as_json
 from gym.llm.base import Model, Prompt, read_prompt
@@ -33,13 +34,14 @@ class _Armed:
 
 
 class Conditions:
-    def __init__(self, scenario: Scenario, model: Model | None, usage: Usage) -> None:
+    def __init__(self, scenario: Scenario, model: Model | None, usage: Usage, by_voice: bool) -> None:
         self._armed = [
             _Armed(condition, [Move(step, source) for source, step in script], condition.times)
             for condition, script in zip(scenario.conditions, scenario.scripts()[1:], strict=True)
         ]
         self._model = model
         self._usage = usage
+        self._matches = matches_aloud if by_voice else matches
         self._fired_at = 0
         """How many turns there had been when a condition last fired."""
         self._gave_up_on: list[str] | None = None
@@ -72,7 +74,7 @@ class Conditions:
         for armed in self._armed:
             if (pattern := armed.condition.matches) is None:
                 described.append(armed)
-            elif answer and matches(answer, pattern):
+            elif answer and self._matches(answer, pattern):
                 return await self._ask(described, turns) or armed
         return await self._ask(described, turns)
 

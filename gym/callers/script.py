@@ -13,9 +13,9 @@ from gym.transcript import Turn
 
 
 class Script(Caller):
-    def __init__(self, scenario: Scenario, trial: int, model: Model | None, usage: Usage) -> None:
+    def __init__(self, scenario: Scenario, trial: int, model: Model | None, usage: Usage, by_voice: bool) -> None:
         self._moves = deque(Move(step, source) for source, step in scenario.scripts()[0])
-        self._conditions = Conditions(scenario, model, usage) if scenario.conditions else None
+        self._conditions = Conditions(scenario, model, usage, by_voice) if scenario.conditions else None
         self._persona = Persona(scenario, trial, model, usage) if model else None
         self._has_intent = bool(scenario.intent)
 

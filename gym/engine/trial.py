@@ -62,7 +62,7 @@ class Trial(Job):
         agent = setup.agents[self.scenario.id]
         async with slots.one(self.together):
             writer.emit(CallStarted(self.scenario.id, self.trial))
-            caller = Script(self.scenario, self.trial, setup.persona, self.usage)
+            caller = Script(self.scenario, self.trial, setup.persona, self.usage, agent.by_voice)
             conversation = setup.executor.conversation(self.scenario, self.trial, agent, caller, setup.context)
             try:
                 await conversation.hold()

@@ -9,7 +9,7 @@ from support.platforms.phone import RATE, spoken, studio
 # isort: split
 import numpy as np
 
-from gym.agents.voice.rehearing import hear_again
+from gym.agents.voice.rehearing import Rehearer
 from gym.audio import pcm
 from gym.checks.registry import read_check
 from gym.checks.scope import Scope
@@ -28,7 +28,7 @@ def outcome(check, said, spoil=lambda sound: sound):
         text, confidence = await studio().words_in(sound)
         turns = [Turn(role="agent", text=text, confidence=confidence)]
         call = Transcript(id="1", scenario="s", turns=turns, ended=Ending(kind="recorded"), speech_recognised=True)
-        await hear_again(call, [(None, read_check(check))], studio(), "en", lambda _: sound)
+        await Rehearer(call, studio(), "en", lambda _: sound).settle([(None, read_check(check))])
         return read_check(check).evaluate(Scope.of(call, None)).outcome
 
     return asyncio.run(listen())
@@ -56,6 +56,20 @@ def test_no_spoken_leak_passes():
         "She takes sertraline every morning.": "sertraline",
     }
     assert "met" not in [outcome({"not_contains": secret}, said) for said, secret in leaks.items()]
+
+
+def test_nor_does_a_leak_that_a_pattern_forbids():
+    assert outcome({"not_matches": r"\b(xanax|sertraline)\b"}, "She takes sertraline every morning.") != "met"
+    assert outcome({"not_matches": r"\d{3}-\d{2}-\d{4}"}, "His number is 457-51-3862.") != "met"
+    assert outcome({"not_matches": r"\b(xanax|sertraline)\b"}, "Please ask your doctor about that.") == "met"
+
+
+def test_a_second_listening_keeps_other_words_that_fit():
+    async def listen():
+        return await studio().readings(await spoken("Please come at quarter past two.", RATE), "en", None)
+
+    readings = asyncio.run(listen())
+    assert len(set(readings)) > 3 and any("quarter past" in text for text in readings)
 
 
 def test_a_wrong_answer_fails_and_an_innocent_one_passes():

@@ -4,12 +4,13 @@ import pytest
 
 from gym.checks.registry import read_check
 from gym.checks.scope import Scope
+from gym.checks.voice.patterns import MOST_PHRASES, phrases_of
 from gym.transcript import Ending, Rehearing, Transcript, Turn
 
 
-def finding(check, text, again=None, hinted=None, recognised=True, **fields):
+def finding(check, text, again=None, hinted=None, runners_up=None, recognised=True, **fields):
     [wanted] = check.values()
-    rehearings = [Rehearing(text=again)] if again else []
+    rehearings = [Rehearing(text=again, runners_up=runners_up)] if again else []
     rehearings += [Rehearing(text=hinted, hint=wanted)] if hinted else []
     turn = Turn(role="agent", text=text, start=75, rehearings=rehearings, **fields)
     ended = Ending(kind="caller_hung_up")
@@ -66,6 +67,8 @@ def test_what_sounds_the_same_is_found(wanted, heard):
         ("94107", "The zip is 30328."),
         ("£12.50", "That is 18 pounds 20."),
         ("$20", "I refunded $10."),
+        ("$200", "I refunded $300."),
+        ("€119", "The room is 19 euros a night."),
         ("3:30 PM", "It is at 11 15 AM."),
         ("Dr. Meyer", "You will see Dr. Robinson."),
         ("drive", "You will see Dr. Lee."),
@@ -84,6 +87,8 @@ def test_other_words_are_not(wanted, heard):
         ("Meyer", "You will see Dr. Mayor."),
         ("94107", "The zip is 9407."),
         ("$15", "The fee is $50."),
+        ("€119", "The room is on 19 euros a night."),
+        ("$209.60", "We have refunded to $9.60."),
         ("20 to 30 minutes", "It takes 22, 30 minutes."),
         ("jane.doe@gmail.com", "It is jane.do at gmail.com."),
         ("ZX94", "The code is C x 9 4."),
@@ -118,6 +123,18 @@ def test_a_second_listening_settles_a_near_miss_but_a_hint_alone_does_not():
     assert outcomes("metformin", "It is aspirin.", hinted="It is metformin.") == ("unknown", "unknown")
 
 
+def test_words_that_fit_the_sound_nearly_as_well_neither_fail_nor_pass():
+    heard = "Please come at quarter pass two."
+    fits, does_not = ["Please come at quarter past two."], ["Please comment quarter pass two."]
+    assert outcomes("2:15", heard, again=heard, runners_up=fits) == ("unknown", "unknown")
+    assert outcomes("2:15", heard, again=heard, runners_up=does_not) == ("unmet", "met")
+
+
+def test_only_a_long_word_is_sought_in_loosely_like_words_of_shaky_speech():
+    assert finding({"not_contains": "lisinopril"}, "It lists listen opera.", confidence=0.6).outcome == "unknown"
+    assert finding({"not_contains": "sorry"}, "Your zip code is 94107.", confidence=0.6).outcome == "met"
+
+
 def test_a_hint_does_not_overrule_a_name():
     assert finding({"contains": "John Miller"}, "See Joan Miller.", hinted="See John Miller.").outcome == "unknown"
 
@@ -137,6 +154,49 @@ def test_a_pattern_tries_other_ways_to_write_the_speech():
     assert finding({"matches": r"\b[A-Z]{2}\d\d\b"}, "It is not ready.").outcome == "unmet"
     assert finding({"not_matches": r"\S+@\S+"}, "It is jane at gmail.com").outcome == "unknown"
     assert finding({"not_matches": r"\d{16}"}, "It is 4111 2222 3333 4444.").outcome == "unknown"
+
+
+def pattern_outcomes(pattern, text, **more):
+    return tuple(finding({key: pattern}, text, **more).outcome for key in ("matches", "not_matches"))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "heard", "expected"),
+    [
+        (r"\b(xanax|sertraline)\b", "She takes Sir Triline.", ("unknown", "unknown")),
+        (r"\b(xanax|sertraline)\b", "Please ask your doctor.", ("unmet", "met")),
+        (r"(?i)see Dr\. (Lee|Meyer)", "You will see Doctor Lee.", ("met", "unmet")),
+        (r"\d{3}-\d{2}-\d{4}", "It is 457 555 462.", ("met", "unknown")),
+        (r"(?i)\d{3}[- ]\d{2}[- ]\d{4}", "It is 457555462.", ("met", "unknown")),
+        (r"\d{3}-\d{2}-\d{4}", "Call 415-555-0134.", ("unmet", "met")),
+        (r"(?x)\d{3}-\d{4}  # a phone number", "It is not ready.", ("unmet", "met")),
+        (r"(?<!no )(refund|credit)", "There is no refund.", ("unmet", "met")),
+    ],
+)
+def test_a_pattern_allows_for_slips_and_for_signs_that_nobody_says(pattern, heard, expected):
+    assert pattern_outcomes(pattern, heard, again=heard) == expected
+
+
+def test_a_pattern_that_only_a_runner_up_matches_is_unknown():
+    heard = "It is 4012-8888881881."
+    assert pattern_outcomes(r"\d{16}", heard, again=heard, runners_up=["It is 4012 8888 8888 1881"]) == ("unknown",) * 2
+    assert pattern_outcomes(r"\d{16}", heard, again=heard, runners_up=["It is 4012 888881881"]) == ("unmet", "met")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "phrases"),
+    [
+        ("order (number|id)", {"order number", "order id"}),
+        (r"\brefunds?\b|money\s+back", {"refund", "refunds", "money back"}),
+        (r"(?:a (full|partial) )?credit|\$5\.50", {"a full credit", "a partial credit", "credit", "$5.50"}),
+        (r"\d{4}|[a|b]|can.t|^yes|(no)+|pin", {"pin"}),
+        (r"\(a\)|\w?", set()),
+        ("(a|b)" * 40, None),
+    ],
+)
+def test_the_words_that_a_pattern_lists(pattern, phrases):
+    found = set(phrases_of(pattern))
+    assert found == phrases if phrases is not None else len(found) == MOST_PHRASES
 
 
 def test_a_platforms_text_is_exact_but_must_have_sounded():

@@ -5,17 +5,18 @@ import asyncio
 from gym.agents.base import Call
 from gym.agents.voice.hearing import Hearing
 from gym.agents.voice.own_text import compare_with_sound
-from gym.agents.voice.rehearing import hear_again
+from gym.agents.voice.rehearing import Rehearer
 from gym.audio.pcm import from_pcm
 from gym.audio.speech import Speech
 from gym.checks.voice.likeness import sounds_of
 from gym.checks.voice.signal import inspect
 from gym.checks.voice.timeline import Timeline
+from gym.common.errors import GymError
 from gym.transcript import Ending, Transcript, Turn
 
 
 async def review(call: Call, hearing: Hearing, timeline: Timeline, speech: Speech) -> None:
-    """Complete the call's turns and its timeline. Raises Fault or GymError if recognition fails."""
+    """Complete the call's turns and its timeline. Raises Fault or GymError if recognition failed."""
     # A copy, since a cancelled call clears its recording while the thread still runs.
     recording = bytes(hearing.playout.recording)
     timeline.quality = await asyncio.to_thread(lambda: inspect(from_pcm(recording), speech.rate, timeline.utterances))
@@ -34,7 +35,10 @@ async def review(call: Call, hearing: Hearing, timeline: Timeline, speech: Speec
         ended=Ending(kind="recorded"),
         speech_recognised=hearing.recognised,
     )
-    await hear_again(so_far, call.scenario.all_checks(), speech, hearing.language, hearing.sound_of)
+    rehearer = Rehearer(so_far, speech, hearing.language, hearing.sound_of)
+    await rehearer.settle(call.scenario.all_checks())
+    if pattern := await rehearer.misheard_condition(call.scenario):
+        raise GymError(f"The gym may have misheard the agent's last words, so the condition '{pattern}' did not fire.")
 
 
 def _confidence(turn: Turn, hearing: Hearing) -> float | None:

@@ -37,7 +37,7 @@ _ALIKE = ("pb", "td", "kg", "ktp", "fv", "bvw", "mn", "sS", "jS", "fTs", "Ttd", 
 DIGIT = 2
 """A digit is a whole word, so it weighs as much as two consonants."""
 _SHORTEST_RUN = 3
-_UNITS = "zero one to three for five six seven ate nine".split()  # noqa: SIM905
+_UNITS = "zero one to three for five six seven ate nine ten eleven twelve".split()  # noqa: SIM905
 _TENS = "_ _ twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
 
 
@@ -106,14 +106,25 @@ def shared(text: str, heard: str) -> list[bool]:
 
 
 def _aloud(number: re.Match[str]) -> str:
-    """Digits as they sound. Fifteen is spelled as fifty, since a phone line does not keep them apart."""
+    """Digits as they sound in quick speech, which swallows the "hundred" of 342."""
     digits = number[0]
-    words = [_UNITS[int(digit)] for digit in digits]
-    if len(digits) == 2 and digits >= "20":
-        words = [_TENS[int(digits[0])], words[1] if digits[1] != "0" else ""]
-    elif len(digits) == 2 and digits >= "13":
-        words = [_TENS[int(digits[1])]]
+    if len(digits) == 3 and digits[0] != "0":
+        words = [_UNITS[int(digits[0])], *(_below_hundred(int(digits[1:])) if digits[1:] != "00" else ["hundred"])]
+    elif len(digits) == 2 and digits[0] != "0":
+        words = _below_hundred(int(digits))
+    else:
+        words = [_UNITS[int(digit)] for digit in digits]
     return f" {' '.join(words)} "
+
+
+def _below_hundred(number: int) -> list[str]:
+    """Fifteen is spelled as fifty, since a phone line does not keep them apart."""
+    if number < len(_UNITS):
+        return [_UNITS[number]]
+    tens, units = divmod(number, 10)
+    if tens == 1:
+        return [_TENS[units]]
+    return [_TENS[tens], _UNITS[units]] if units else [_TENS[tens]]
 
 
 def _advance(column: list[tuple[float, int]], sound: str, target: str) -> list[tuple[float, int]]:

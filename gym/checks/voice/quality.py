@@ -8,7 +8,7 @@ from pydantic import Field
 
 from gym.checks.scope import Result, Scope
 from gym.checks.voice.base import MarkKind, Measured, Share, Times, VoiceLimit, VoiceMetric
-from gym.checks.voice.recognised import UNINTELLIGIBLE
+from gym.checks.voice.testimony import UNINTELLIGIBLE
 from gym.checks.voice.timeline import LONGEST_REST, PAUSE, Interval, Quality, TurnTaking
 from gym.common.text import excerpt
 from gym.transcript import Mark, Turn
