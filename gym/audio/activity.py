@@ -31,6 +31,8 @@ _REACH = 0.15
 """How far from Silero's edge the true one is looked for."""
 _BACKGROUND = 0.3
 """Sound more than this long before Silero's edge is taken for background."""
+_ANOTHER_BACKGROUND = 4
+"""The factor in power beyond which the sound after an utterance is not the same as that before it."""
 _State = tuple[Samples, Samples]
 _BLANK: _State = (np.zeros((1, 1, 128), np.float32), np.zeros((1, 1, 128), np.float32))
 
@@ -141,10 +143,8 @@ def sharpen(rough: Interval, between: Callable[[float, float], Samples], rate: i
     peak = levels[times >= rough.start].max(initial=0)
     before = times < rough.start - _BACKGROUND
     after = times > rough.end + _REACH
-    threshold = peak * AUDIBLE
-    background = levels[before if before.any() else after]
-    if background.size:
-        threshold = max(threshold, 1.5 * np.percentile(background, 95))
+    thresholds = [1.5 * float(np.percentile(levels[side], 95)) for side in (before, after) if side.any()] or [0]
+    threshold = max(peak * AUDIBLE, thresholds[0])
     loud = np.flatnonzero((levels > threshold) & ~before & ~after)
     # Silero can miss a long "s", so sound from further back counts if it runs on into the speech.
     first = int(np.searchsorted(times[loud], rough.start - _REACH))
@@ -153,6 +153,10 @@ def sharpen(rough: Interval, between: Callable[[float, float], Samples], rate: i
     while first and times[loud[first]] - times[loud[first - 1]] < _SHORTEST:
         first -= 1
     start = float(times[loud[first]])
+    # Ringing or music before the speech may have stopped by its end.
+    if min(thresholds) < thresholds[0] / _ANOTHER_BACKGROUND:
+        threshold = max(peak * AUDIBLE, min(thresholds))
+        loud = np.flatnonzero((levels > threshold) & ~before & ~after)
     end = float(times[loud[-1]] + window)
     # Speech that ends by itself fades; speech that is cut off is still loud in its last moment.
     last_level = levels[max(0, loud[-1] - 1) : loud[-1] + 1].max()

@@ -14,7 +14,8 @@ from gym.audio.playout import Playout
 from gym.checks.voice.timeline import Interval
 
 from support.coded_speech import RATE
-from support.platforms.phone import LINES, STORY, spoken, studio
+from support.platforms.phone import LINES, STORY, THANKS, spoken, studio
+from support.sounds import ringing
 
 
 @pytest.mark.parametrize(("snr", "tolerance"), [(None, 0.025), (10, 0.08)])
@@ -42,3 +43,12 @@ def test_speech_that_is_cut_off_is_told_from_speech_that_ends():
     sound = asyncio.run(spoken(STORY, RATE))
     cut = RATE + abs(sound[RATE : 2 * RATE]).argmax()
     assert sharpen(Interval(0, cut / RATE), lambda start, end: np.pad(sound[:cut], (0, RATE)), RATE, 0).abrupt
+
+
+def test_ringing_before_speech_does_not_cut_its_end():
+    studio()
+    speech = asyncio.run(spoken(THANKS, RATE))
+    sound = np.concatenate([ringing(1), pcm.silence(0.3, RATE), speech, pcm.silence(1, RATE)])
+    truth = Interval(2.3, 2.3 + len(speech) / RATE)
+    found = sharpen(truth, lambda start, end: sound[round(start * RATE) : round(end * RATE)], RATE, 0)
+    assert found.end == pytest.approx(truth.end, abs=0.05)
