@@ -4,7 +4,8 @@ import numpy as np
 
 from gym.checks.voice.holds import BLOCK, HoldFinder
 from gym.checks.voice.metrics import measure
-from gym.checks.voice.signal import Samples, inspect, levels, runs
+from gym.checks.voice.samples import Samples, runs
+from gym.checks.voice.signal import inspect, levels
 from gym.checks.voice.timeline import PAUSE, CallerLine, Hold, Interval, Timeline, TurnTaking, Words
 from gym.transcript import Transcript, Turn
 

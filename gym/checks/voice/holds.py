@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from gym.checks.voice.signal import USUAL_LOUDNESS, Samples, decibels, hold_sound, loudness
+from gym.checks.voice.samples import Samples
+from gym.checks.voice.signal import USUAL_LOUDNESS, decibels, hold_sound, loudness
 from gym.checks.voice.timeline import LONGEST_REST, Hold, HoldKind, Interval
 
 BLOCK = 0.5

@@ -12,8 +12,6 @@ from gym.checks.voice.repeats import is_stuck, stutters_and_buzzes
 from gym.checks.voice.samples import RINGING_BAND, Samples, narrowband, runs
 from gym.checks.voice.timeline import HoldKind, Interval, Quality
 
-__all__ = ["USUAL_LOUDNESS", "Samples", "decibels", "hold_sound", "inspect", "levels", "loudness", "runs"]
-
 USUAL_LOUDNESS = -23
 """In dBFS, of speech on a phone."""
 

@@ -141,6 +141,27 @@ def test_a_slow_recogniser_keeps_no_agent_waiting(project, servers):
     assert [verdict.status for verdict, _ in calls.values()] == ["passed"] * 12
 
 
+def test_a_condition_that_the_gym_misheard_does_not_fail_the_agent(project, servers):
+    patterns = {"slipped": "on time", "other": "refund", "spelt": r"\bKX\d\d"}
+    first_hearings = ["Parcel K, X, 4, 1 is on tie."] * len(patterns)
+
+    async def recogniser(request):
+        await request.read()
+        return web.json_response({"text": first_hearings.pop() if first_hearings else f"{ON_TIME} {THANKS}"})
+
+    async def agent(phone):
+        for text in (ON_TIME, THANKS):
+            await phone.line()
+            await phone.say(text)
+
+    step = {"say": "Good.", "expect": [{"contains": "patience"}]}
+    cases = {name: (agent, ASKS | {"conditions": [{"matches": it, "then": step}]}) for name, it in patterns.items()}
+    calls = hold(project, servers, cases, stt={"url": servers.http(recogniser), "model": "scripted"})
+    statuses = {name: verdict.status for name, (verdict, _) in calls.items()}
+    assert statuses == {"slipped": "inconclusive", "other": "failed", "spelt": "passed"}
+    assert "'on time' did not fire" in calls["slipped"][0].reason
+
+
 def test_a_caller_who_only_plays_recordings_needs_no_voice(project, servers):
     serve(servers, TwilioPhone, {})
     soundfile.write("hola.wav", servers.call(spoken(THANKS, RATE)), RATE)
