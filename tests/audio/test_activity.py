@@ -48,7 +48,10 @@ def test_speech_that_is_cut_off_is_told_from_speech_that_ends():
 def test_ringing_before_speech_does_not_cut_its_end():
     studio()
     speech = asyncio.run(spoken(THANKS, RATE))
-    sound = np.concatenate([ringing(1), pcm.silence(0.3, RATE), speech, pcm.silence(1, RATE)])
-    truth = Interval(2.3, 2.3 + len(speech) / RATE)
-    found = sharpen(truth, lambda start, end: sound[round(start * RATE) : round(end * RATE)], RATE, 0)
-    assert found.end == pytest.approx(truth.end, abs=0.05)
+
+    def end_after(opening):
+        sound = np.concatenate([opening, pcm.silence(0.3, RATE), speech, pcm.silence(1, RATE)])
+        rough = Interval(2.3, 2.3 + len(speech) / RATE)
+        return sharpen(rough, lambda start, end: sound[round(start * RATE) : round(end * RATE)], RATE, 0).end
+
+    assert end_after(ringing(1)) == pytest.approx(end_after(pcm.silence(2, RATE)), abs=0.01)
