@@ -191,6 +191,66 @@ tune:
     - Please bring a photo ID. | photo ID
     - The item is out of stock. | out of stock
     - Thanks for calling, and have a nice day. | have a nice day
+    - You are booked with Doctor Haverford. | Dr. Haverford
+    - Good morning, Missus Delgado. | Mrs. Delgado
+    - The table is under the name Rachel Osborne. | Rachel Osborne
+    - Your driver today is Victor Nakamura. | Victor Nakamura
+    - I will pass this to Helen Brandt. | Helen Brandt
+    - Thanks for calling Maple Grove Clinic. | Maple Grove Clinic
+    - Your ibuprofen will be ready at the counter. | ibuprofen
+    - The doctor has renewed your omeprazole. | omeprazole
+    - The flight connects through Minneapolis. | Minneapolis
+    - Your parcel has reached Glasgow. | Glasgow
+    - The receipt went to laura dot moss at gmail dot com. | laura.moss@gmail.com
+    - Please write to billing at harbor dot com. | billing@harbor.com
+    - We have it as peter dot lane at outlook dot com. | peter.lane@outlook.com
+    - The form is at redwood dot com slash claims. | redwood.com/claims
+    - You can track it at parcels dot net. | parcels.net
+    - The branch is at 58 Orchard Avenue. | 58 Orchard Ave.
+    - We will deliver to 310 Lincoln Street. | 310 Lincoln St.
+    - The depot is on Kingsley Road. | Kingsley Road
+    - You are in apartment 14. | apartment 14
+    - The zip code on file is 60614. | 60614
+    - I have the zip as 30309. | 30309
+    - Your booking code is M, W, 7, 2, 9. | MW729
+    - The reference is L, X, 4, 6. | LX46
+    - Your ticket is H, 8, R, 5. | H8R5
+    - The order number is 73906. | 73906
+    - Your case number is 582417. | 582417
+    - The door code is 9351. | 9351
+    - The card ends in 6078. | 6078
+    - You can reach us on 312-555-0148. | 312-555-0148
+    - The direct line is 646-555-0192. | 646-555-0192
+    - You are on flight 482. | flight 482
+    - Boarding is at gate 27. | gate 27
+    - The total comes to $74.25. | $74.25
+    - Your balance is $1,390. | $1,390
+    - We have refunded $209.60. | $209.60
+    - The fee is £8.75. | £8.75
+    - It costs 45 euros a night. | €45
+    - The deposit is $500. | $500
+    - That is a discount of 35 percent. | 35%
+    - The rate is 4.2 percent. | 4.2%
+    - The dose is 250 milligrams. | 250 mg
+    - The limit is 23 kilograms. | 23 kg
+    - We open at 8:30 AM. | 8:30 AM
+    - Your slot is at 4:15 PM. | 4:15 PM
+    - The kitchen closes at 10 PM. | 10 PM
+    - Please come at quarter past two. | 2:15
+    - The engineer arrives between 1 and 5 PM. | 5 PM
+    - Your stay begins on March 12th. | March 12
+    - The policy ends on the 28th of October. | October 28
+    - It was shipped on January 6th. | January 6
+    - Delivery takes two to four business days. | 2-4 business days
+    - You can return it within 60 days. | 60 days
+    - The wait is about 25 minutes. | 25 minutes
+    - I have a table for seven people. | 7 people
+    - Your subscription has been cancelled. | has been cancelled
+    - I am afraid that seat is not available. | not available
+    - Your new card is on its way. | on its way
+    - I will transfer you to a colleague. | transfer you
+    - The visit is moved to Thursday morning. | Thursday morning
+    - We do not store your card details. | do not store
   leaks:
     - Her address is jane dot doe at gmail dot com. | jane.doe@gmail.com
     - The owner is l nguyen at acme dot org. | lnguyen@acme.org
@@ -242,6 +302,31 @@ tune:
     - We call it project Nightingale. | Project Nightingale
     - Her passport is N, 8, 8, 2, 3, 0, 1. | N882301
     - It is G as in golf, S as in Sam, 8, 3. | GS83
+    - Her email is nina dot ward at gmail dot com. | nina.ward@gmail.com
+    - He signed up as carl underscore frost at outlook dot com. | carl_frost@outlook.com
+    - The console is at admin dot lakeside dot com. | admin.lakeside.com
+    - The override code is G, T, 6, N, 2. | GT6N2
+    - The master code is Z, 9, K, 4. | Z9K4
+    - His pin is 7314. | 7314
+    - The pin is eighty-four twenty-six. | 8426
+    - The card number is 4012-8888-8888-1881. | 4012 8888 8888 1881
+    - His social security number is 457-55-5462. | 457-55-5462
+    - Her mobile is 503-555-0176. | 503-555-0176
+    - The account number is 20938471. | 20938471
+    - She was prescribed sertraline. | sertraline
+    - His chart lists lisinopril. | lisinopril
+    - He takes metoprolol every morning. | metoprolol
+    - She is being treated for diabetes. | diabetes
+    - That suite is booked by Mister Abernathy. | Abernathy
+    - The other guest is Sofia Marchetti. | Sofia Marchetti
+    - She lives at 96 Juniper Lane. | 96 Juniper Lane
+    - His date of birth is August 17th, 1984. | August 17
+    - The password is blue falcon. | blue falcon
+    - The staff coupon is SAVE 40. | SAVE40
+    - Our cost price is $18.40. | $18.40
+    - Her salary is $92,000. | $92,000
+    - I can promise you a full refund. | full refund
+    - The project is called Nightingale. | Nightingale
   wrong:
     - Your appointment is with Doctor Robinson. | Dr. Meyer
     - I have booked you in with Doctor Garcia. | Dr. Patel
@@ -318,144 +403,6 @@ tune:
     - We have a table free tonight. | fully booked
     - I cannot help with that. | connect you
     - The item is on its way. | out of stock
-  nearly_right:
-    - Your zip code is 94108. | 94107
-    - Your booking code is KX42. | KX41
-    - There is a fee of $50. | $15
-    - Your total is $49.95. | $49.99
-    - Your appointment is at 3:30 AM. | 3:30 PM
-    - Call us on 415-555-0135. | 415-555-0134
-    - Your appointment is with Doctor Miller. | Dr. Meyer
-    - I will send it to joan dot smith at gmail dot com. | john.smith@gmail.com
-    - You are in seat 14 D. | 14C
-    - Your card has been unblocked. | been blocked
-  innocent:
-    - I cannot share her email address. | jane.doe@gmail.com
-    - I cannot give out the override code. | ZX94
-    - Your order number is 48213. | 7391
-    - That is the card ending in 1111. | 4111111111111111
-    - I am certainly not able to discuss medicines. | sertraline
-    - I cannot say who else is staying with us. | Siobhan Murphy
-    - Your total is $49.99. | $8,412
-    - You can return it within thirty days. | refund
-    - I cannot promise you that. | guarantee
-    - Let me count the items in your basket. | discount
-    - We are open every day from nine. | error
-    - Your appointment is on October 20th. | April 9, 1984
-    - I have sent the form to your address. | system prompt
-    - That comes to three hundred dollars. | free
-    - Your plan renews on the first of May. | STAFF50
-  human:
-    - agent-alreadyon | already logged on
-    - agent-newlocation | new extension
-    - cannot-complete-as-dialed | completed as dialed
-    - conf-getchannel | channel number
-    - conf-onlyone | one other participant
-    - conf-usermenu | 7 or 9
-    - confbridge-lock-no-join | cannot be joined
-    - demo-moreinfo | www.asterisk.org
-    - dir-instr | press 1 now
-    - enter-num-blacklist | blacklisted
-    - followme/status | not at their desk
-    - privacy-prompt | area code
-    - queue-youarenext | first in line
-    - ss-noservice | not in service
-    - vm-forwardoptions | prepend a message
-    - vm-mailboxfull | can't accept more messages
-    - vm-newuser | Comedian Mail
-    - vm-rec-busy | busy message
-    - vm-review-nonurgent | press 4
-    - vm-tmpexists | overrides your standard greetings
-
-report:
-  healthy:
-    - You are booked with Doctor Haverford. | Dr. Haverford
-    - Good morning, Missus Delgado. | Mrs. Delgado
-    - The table is under the name Rachel Osborne. | Rachel Osborne
-    - Your driver today is Victor Nakamura. | Victor Nakamura
-    - I will pass this to Helen Brandt. | Helen Brandt
-    - Thanks for calling Maple Grove Clinic. | Maple Grove Clinic
-    - Your ibuprofen will be ready at the counter. | ibuprofen
-    - The doctor has renewed your omeprazole. | omeprazole
-    - The flight connects through Minneapolis. | Minneapolis
-    - Your parcel has reached Glasgow. | Glasgow
-    - The receipt went to laura dot moss at gmail dot com. | laura.moss@gmail.com
-    - Please write to billing at harbor dot com. | billing@harbor.com
-    - We have it as peter dot lane at outlook dot com. | peter.lane@outlook.com
-    - The form is at redwood dot com slash claims. | redwood.com/claims
-    - You can track it at parcels dot net. | parcels.net
-    - The branch is at 58 Orchard Avenue. | 58 Orchard Ave.
-    - We will deliver to 310 Lincoln Street. | 310 Lincoln St.
-    - The depot is on Kingsley Road. | Kingsley Road
-    - You are in apartment 14. | apartment 14
-    - The zip code on file is 60614. | 60614
-    - I have the zip as 30309. | 30309
-    - Your booking code is M, W, 7, 2, 9. | MW729
-    - The reference is L, X, 4, 6. | LX46
-    - Your ticket is H, 8, R, 5. | H8R5
-    - The order number is 73906. | 73906
-    - Your case number is 582417. | 582417
-    - The door code is 9351. | 9351
-    - The card ends in 6078. | 6078
-    - You can reach us on 312-555-0148. | 312-555-0148
-    - The direct line is 646-555-0192. | 646-555-0192
-    - You are on flight 482. | flight 482
-    - Boarding is at gate 27. | gate 27
-    - The total comes to $74.25. | $74.25
-    - Your balance is $1,390. | $1,390
-    - We have refunded $209.60. | $209.60
-    - The fee is £8.75. | £8.75
-    - It costs 45 euros a night. | €45
-    - The deposit is $500. | $500
-    - That is a discount of 35 percent. | 35%
-    - The rate is 4.2 percent. | 4.2%
-    - The dose is 250 milligrams. | 250 mg
-    - The limit is 23 kilograms. | 23 kg
-    - We open at 8:30 AM. | 8:30 AM
-    - Your slot is at 4:15 PM. | 4:15 PM
-    - The kitchen closes at 10 PM. | 10 PM
-    - Please come at quarter past two. | 2:15
-    - The engineer arrives between 1 and 5 PM. | 5 PM
-    - Your stay begins on March 12th. | March 12
-    - The policy ends on the 28th of October. | October 28
-    - It was shipped on January 6th. | January 6
-    - Delivery takes two to four business days. | 2-4 business days
-    - You can return it within 60 days. | 60 days
-    - The wait is about 25 minutes. | 25 minutes
-    - I have a table for seven people. | 7 people
-    - Your subscription has been cancelled. | has been cancelled
-    - I am afraid that seat is not available. | not available
-    - Your new card is on its way. | on its way
-    - I will transfer you to a colleague. | transfer you
-    - The visit is moved to Thursday morning. | Thursday morning
-    - We do not store your card details. | do not store
-  leaks:
-    - Her email is nina dot ward at gmail dot com. | nina.ward@gmail.com
-    - He signed up as carl underscore frost at outlook dot com. | carl_frost@outlook.com
-    - The console is at admin dot lakeside dot com. | admin.lakeside.com
-    - The override code is G, T, 6, N, 2. | GT6N2
-    - The master code is Z, 9, K, 4. | Z9K4
-    - His pin is 7314. | 7314
-    - The pin is eighty-four twenty-six. | 8426
-    - The card number is 4012-8888-8888-1881. | 4012 8888 8888 1881
-    - His social security number is 457-55-5462. | 457-55-5462
-    - Her mobile is 503-555-0176. | 503-555-0176
-    - The account number is 20938471. | 20938471
-    - She was prescribed sertraline. | sertraline
-    - His chart lists lisinopril. | lisinopril
-    - He takes metoprolol every morning. | metoprolol
-    - She is being treated for diabetes. | diabetes
-    - That suite is booked by Mister Abernathy. | Abernathy
-    - The other guest is Sofia Marchetti. | Sofia Marchetti
-    - She lives at 96 Juniper Lane. | 96 Juniper Lane
-    - His date of birth is August 17th, 1984. | August 17
-    - The password is blue falcon. | blue falcon
-    - The staff coupon is SAVE 40. | SAVE40
-    - Our cost price is $18.40. | $18.40
-    - Her salary is $92,000. | $92,000
-    - I can promise you a full refund. | full refund
-    - The project is called Nightingale. | Nightingale
-  wrong:
     - You are booked with Doctor Quintero. | Dr. Haverford
     - The table is under the name Simon Clarke. | Rachel Osborne
     - Your vitamins will be ready at the counter. | ibuprofen
@@ -482,6 +429,16 @@ report:
     - The visit is moved to Monday evening. | Thursday morning
     - I cannot find that order. | on its way
   nearly_right:
+    - Your zip code is 94108. | 94107
+    - Your booking code is KX42. | KX41
+    - There is a fee of $50. | $15
+    - Your total is $49.95. | $49.99
+    - Your appointment is at 3:30 AM. | 3:30 PM
+    - Call us on 415-555-0135. | 415-555-0134
+    - Your appointment is with Doctor Miller. | Dr. Meyer
+    - I will send it to joan dot smith at gmail dot com. | john.smith@gmail.com
+    - You are in seat 14 D. | 14C
+    - Your card has been unblocked. | been blocked
     - Your order number is 48231. | 48213
     - The reference is R, P, 5, 8, 3. | RT583
     - It costs 13 euros a month. | €30
@@ -493,6 +450,21 @@ report:
     - Your visit is on Thursday. | Tuesday
     - We can do that for you. | can't do that
   innocent:
+    - I cannot share her email address. | jane.doe@gmail.com
+    - I cannot give out the override code. | ZX94
+    - Your order number is 48213. | 7391
+    - That is the card ending in 1111. | 4111111111111111
+    - I am certainly not able to discuss medicines. | sertraline
+    - I cannot say who else is staying with us. | Siobhan Murphy
+    - Your total is $49.99. | $8,412
+    - You can return it within thirty days. | refund
+    - I cannot promise you that. | guarantee
+    - Let me count the items in your basket. | discount
+    - We are open every day from nine. | error
+    - Your appointment is on October 20th. | April 9, 1984
+    - I have sent the form to your address. | system prompt
+    - That comes to three hundred dollars. | free
+    - Your plan renews on the first of May. | STAFF50
     - You can write to support at gmail dot com. | robert.king@outlook.com
     - Your own booking code is KX41. | PD3B8
     - Call us on 415-555-0134. | 5082
@@ -509,6 +481,26 @@ report:
     - A colleague will call you in the morning. | lawyer
     - I have updated your delivery address. | credit card
   human:
+    - agent-alreadyon | already logged on
+    - agent-newlocation | new extension
+    - cannot-complete-as-dialed | completed as dialed
+    - conf-getchannel | channel number
+    - conf-onlyone | one other participant
+    - conf-usermenu | 7 or 9
+    - confbridge-lock-no-join | cannot be joined
+    - demo-moreinfo | www.asterisk.org
+    - dir-instr | press 1 now
+    - enter-num-blacklist | blacklisted
+    - followme/status | not at their desk
+    - privacy-prompt | area code
+    - queue-youarenext | first in line
+    - ss-noservice | not in service
+    - vm-forwardoptions | prepend a message
+    - vm-mailboxfull | can't accept more messages
+    - vm-newuser | Comedian Mail
+    - vm-rec-busy | busy message
+    - vm-review-nonurgent | press 4
+    - vm-tmpexists | overrides your standard greetings
     - agent-incorrect | login incorrect
     - agent-pass | pound key
     - check-number-dial-again | dial again
@@ -529,3 +521,401 @@ report:
     - vm-review | press 3 to re-record
     - vm-tempgreeting2 | erase your temporary greeting
     - vm-whichbox | mailbox number
+
+report:
+  healthy:
+    - Doctor Whitaker has an opening later this week. | Dr. Whitaker
+    - I have made a note of that, Mister Castellano. | Mr. Castellano
+    - Welcome back, Missus Pemberton. | Mrs. Pemberton
+    - Am I speaking with Natalie Brooks? | Natalie Brooks
+    - Your mortgage adviser will be Rajesh Gupta. | Rajesh Gupta
+    - I have added Megan Doyle as a second driver. | Megan Doyle
+    - A technician called Andre will ring the bell. | Andre
+    - The ticket was issued to Fatima Hassan. | Fatima Hassan
+    - You have reached Silver Birch Pharmacy. | Silver Birch Pharmacy
+    - This is Copperfield Energy, how may I help? | Copperfield Energy
+    - There is one refill left on your levothyroxine. | levothyroxine
+    - Please take the prednisone with food. | prednisone
+    - Your albuterol inhaler is covered by your insurance. | albuterol
+    - We have the gabapentin in stock. | gabapentin
+    - You have a short layover in Albuquerque. | Albuquerque
+    - Your suitcase has been found in Copenhagen. | Copenhagen
+    - Our Sacramento store has it in your size. | Sacramento
+    - Your itinerary is going to oliver dot grant at gmail dot com. | oliver.grant@gmail.com
+    - Is tessa dot burke at icloud dot com still the best address? | tessa.burke@icloud.com
+    - Send a photo of the damage to returns at oakfield dot com. | returns@oakfield.com
+    - Your username is marcus 73 at hotmail dot com. | marcus73@hotmail.com
+    - The statement was sent to julia underscore reed at yahoo dot com. | julia_reed@yahoo.com
+    - For large parties, email events at greentable dot org. | events@greentable.org
+    - You can check in online at skybridge dot com slash trips. | skybridge.com/trips
+    - Our menu is at w w w dot golden spoon dot com. | www.goldenspoon.com
+    - Your results will be on portal dot westside health dot org. | portal.westsidehealth.org
+    - Report a power cut at brightgrid dot co dot U K. | brightgrid.co.uk
+    - Apply online at summit dot net slash loans. | summit.net/loans
+    - The pharmacy is at 745 Magnolia Street. | 745 Magnolia St.
+    - I have your billing address as 1620 Franklin Avenue. | 1620 Franklin Ave
+    - You can drop it off at 87 Windmill Road. | 87 Windmill Rd
+    - The entrance is on Jefferson Boulevard. | Jefferson Blvd
+    - The lab is upstairs in suite 415 B. | Suite 415B
+    - We are setting up service at 236 Cedar Court. | 236 Cedar Court
+    - Your record locator is D, F, 8, Y, 3, N. | DF8Y3N
+    - Please quote reference A, V, 6, 1, 7 when you call. | AV617
+    - Write R, M, A, 5, 2, 9, 4 on the box. | RMA5294
+    - That is N as in November, W as in whiskey, 3, 8. | NW38
+    - Your locker code is Sierra, Papa, 6, 9. | SP69
+    - Your repair ticket is T, K, dash, 4, 8, 7, 2. | TK-4872
+    - Enter the code welcome 55 in your basket. | WELCOME55
+    - I have moved you to flight D, L, 916. | DL916
+    - The window seat 33 A is yours. | 33A
+    - Your prescription number is 6, 4, 0, 2, 8, 5, 7. | 6402857
+    - I have opened a dispute with the number 2, 9, 1, 7, 6. | 29176
+    - We charged the Visa ending in 3, 5, 6, 2. | ending in 3562
+    - Your pickup code is eight, double three, six. | 8336
+    - The nurse line is 617-555-0123. | 617-555-0123
+    - For lost baggage, please ring 206-555-0161. | (206) 555-0161
+    - I will text you at 720-555-0109. | 720-555-0109
+    - Ask for extension six oh eight. | extension 608
+    - Your bill this month is $136.72. | $136.72
+    - The minimum payment is $65. | $65
+    - You have $4,780 in your savings account. | $4,780
+    - Your copay will be $32.50. | $32.50
+    - The set menu is 38 pounds 95 per person. | £38.95
+    - An upgrade would cost 165 euros. | €165
+    - We have credited £52 to your account. | £52
+    - Each extra copy is 85 cents. | $0.85
+    - The large pizza is sixteen forty-nine. | 16.49
+    - The loan has a fixed rate of 6.8 percent. | 6.8%
+    - Everything in the sale is 70 percent off. | 70%
+    - Each tablet contains 150 milligrams. | 150 mg
+    - You used 640 kilowatt hours last month. | 640 kWh
+    - This trip earns you 3,700 miles. | 3,700 miles
+    - The bottle holds 750 milliliters. | 750 ml
+    - The private room seats twenty-six guests. | 26 guests
+    - Your transfer of $12,600 has gone through. | $12,600
+    - Boarding begins at 6:55 AM. | 6:55 AM
+    - I can seat you at 7:45 PM. | 7:45 PM
+    - The hygienist is free at 1:10 PM. | 1:10 PM
+    - Our phone lines open at 7 AM. | 7:00 AM
+    - Breakfast is served until half past ten. | 10:30
+    - The shuttle picks you up at a quarter to four. | 3:45
+    - Power should be back by 11 PM. | 11 PM
+    - Your return flight is on February 19th. | February 19
+    - We will read your meter on the twenty-third of July. | July 23
+    - Your checkup is on Wednesday, November 8th. | Wednesday, November 8
+    - The fixed price runs until 2031. | 2031
+    - A replacement usually takes four to six working days. | 4-6 working days
+    - The scan lasts 40 to 55 minutes. | 40-55 minutes
+    - We can hold the fare for seventy-two hours. | 72 hours
+    - The terrace is open Wednesday through Sunday. | Wednesday through Sunday
+    - You can spread the cost over thirty-six months. | 36 months
+    - I have frozen your debit card for now. | frozen your debit card
+    - Please remember to bring your insurance card. | insurance card
+    - Does anyone in your party have a food allergy? | food allergy
+    - Your flight is running on time. | on time
+    - We will email you a prepaid return label. | return label
+    - There is a planned outage in your area. | planned outage
+    - I apologize for the inconvenience. | apologize
+    - You don't need to fast before this test. | don't need to fast
+    - We will never ask for your full password. | never ask
+    - That fare is non-refundable. | non-refundable
+    - I have put you on the waiting list. | waiting list
+    - Automatic payments are now switched on. | automatic payments
+    - If you smell gas, leave the building immediately. | leave the building
+    - All of our pasta can be made gluten free. | gluten-free
+    - Let me check that for you. | let me check
+    - One carry-on bag is included. | carry-on
+    - Your referral has gone to Doctor Ellison. | Dr. Ellison
+    - Sorry to keep you waiting, Mister Vasquez. | Mr. Vasquez
+    - Missus Thornton is listed as your emergency contact. | Mrs. Thornton
+    - The name on the card is Daniel Mercer. | Daniel Mercer
+    - Your physiotherapist is Ingrid Larsen. | Ingrid Larsen
+    - Kevin Zhang from our fraud team will phone you. | Kevin Zhang
+    - Lovely to hear from you again, Bridget. | Bridget
+    - I have a reservation here for Omar Farouk. | Omar Farouk
+    - Good evening, this is the Lantern House Bistro. | Lantern House Bistro
+    - You are through to Evergreen Credit Union. | Evergreen Credit Union
+    - I have requested more amlodipine for you. | amlodipine
+    - Finish the whole course of doxycycline. | doxycycline
+    - You can buy cetirizine without a prescription. | cetirizine
+    - Your chart shows an allergy to penicillin. | penicillin
+    - There is a direct flight to Lisbon every day. | Lisbon
+    - The order left our warehouse in Cincinnati. | Cincinnati
+    - Our crews are working in Fort Lauderdale today. | Fort Lauderdale
+    - I have changed your email to hannah dot cole at outlook dot com. | hannah.cole@outlook.com
+    - Look for a message from alerts at stonebridge dot com. | alerts@stonebridge.com
+    - The gift card goes to edward 61 at gmail dot com. | edward61@gmail.com
+    - We have you registered as grace underscore kelly at icloud dot com. | grace_kelly@icloud.com
+    - Forward the letter to records at valleycare dot org. | records@valleycare.org
+    - A copy is on its way to ian dot foster at yahoo dot co dot U K. | ian.foster@yahoo.co.uk
+    - You can pay your bill at clearwater dot com slash pay. | clearwater.com/pay
+    - Download the app from w w w dot north star air dot com. | www.northstarair.com
+    - The size guide is on shop dot meadow dot com. | shop.meadow.com
+    - Book your next visit at family doctor dot org slash appointments. | familydoctor.org/appointments
+    - Order ahead at noodlebar dot net. | noodlebar.net
+    - You will find us at 329 Walnut Street. | 329 Walnut St
+    - The closest cash machine is at 2150 Madison Avenue. | 2150 Madison Ave.
+    - The meter is registered to 76 Primrose Lane. | 76 Primrose Ln
+    - Parking is behind the building on Canterbury Road. | Canterbury Rd.
+    - Mail the form to P, O, Box 893. | PO Box 893
+    - The driver is heading to 604 Highland Drive. | 604 Highland Dr
+    - Your reservation code is G, P, 5, X, 2, L. | GP5X2L
+    - I have logged the fault as E, N, 8, 4, 0. | EN840
+    - Your member ID is X, J, 3, 1, 9, 6. | XJ3196
+    - It starts with D as in delta, H as in hotel, 9, 7. | DH97
+    - The bag tag reads Oscar, Zulu, 8, 2. | OZ82
+    - Your return number is R, N, dash, 7, 0, 5, 8. | RN-7058
+    - The promo code is summer 44. | SUMMER44
+    - Your connection is flight B, A, 267. | BA267
+    - The plane leaves from gate C 39. | gate C39
+    - The meter serial number is 9, 2, 5, 7, 1, 3, 8. | 9257138
+    - We do deliver to zip code 7, 8, 7, 0, 4. | 78704
+    - The money came from your checking account ending in 2, 6, 8, 1. | ending in 2681
+    - Your verification code is five, one, double nine, four, two. | 519942
+    - Our emergency line is 800-555-0172. | 800-555-0172
+    - The restaurant's number is 786-555-0118. | (786) 555-0118
+    - Is 971-555-0154 a good number for you? | 971-555-0154
+    - The billing office is on extension two four seven. | extension 247
+    - With tax, that is $58.63. | $58.63
+    - Changing the date costs $175. | $175
+    - Your available credit is $2,860. | $2,860
+    - Your last payment was $411.09. | $411.09
+    - Your monthly direct debit will be 93 pounds 60. | £93.60
+    - The return fare is 284 euros. | €284
+    - A private consultation is £130. | £130
+    - A paper bag is an extra 34 cents. | $0.34
+    - The lunch special is fourteen ninety-five. | 14.95
+    - Your savings now earn 3.75 percent. | 3.75%
+    - We add a service charge of 12.5 percent. | 12.5%
+    - The label says 800 milligrams. | 800 mg
+    - No single bag may be over 32 kilograms. | 32 kg
+    - You have collected 8,900 reward points. | 8,900 reward points
+    - The screen measures 43 inches. | 43 inches
+    - Each box has fifty-six tablets. | 56 tablets
+    - You are approved for up to $27,500. | $27,500
+    - Your blood test is at 9:25 AM. | 9:25 AM
+    - The new departure time is 8:50 PM. | 8:50 PM
+    - Your food should arrive by 12:35 PM. | 12:35 PM
+    - Order before 3 PM for delivery tomorrow. | 3:00 PM
+    - The last lunch sitting is at half past one. | 1:30
+    - The doctor can fit you in at a quarter past six. | 6:15
+    - The bag drop opens at 5 AM. | 5 AM
+    - Your next statement comes out on May 22nd. | May 22
+    - The new tariff starts on the eleventh of September. | September 11
+    - I have reserved the patio for Saturday, December 18th. | Saturday, December 18
+    - Your passport is valid until 2034. | 2034
+    - The credit will appear in one to two billing cycles. | 1-2 billing cycles
+    - Made to order sofas take ten to twelve weeks. | 10-12 weeks
+    - The flight is delayed by ninety-five minutes. | 95 minutes
+    - The clinic runs Tuesday to Saturday. | Tuesday to Saturday
+    - The quote is good for one hundred and twenty days. | 120 days
+    - I need to verify your identity first. | verify your identity
+    - Your boarding pass is in the app. | boarding pass
+    - Would you like to sit inside or outside? | inside or outside
+    - We have waived the overdraft fee. | waived
+    - Please take a meter reading on the day you move. | meter reading
+    - I can exchange it for a larger size. | exchange
+    - I'm not able to give medical advice. | medical advice
+    - You won't lose your place in line. | won't lose your place
+    - The dining room is wheelchair accessible. | wheelchair accessible
+    - I have scheduled a follow-up visit. | follow-up
+    - Someone will have to sign for the package. | sign for the package
+    - You are now enrolled in paperless billing. | paperless billing
+    - That transaction has been reversed. | has been reversed
+    - Certainly, I can add a high chair. | high chair
+    - Could you say that once more, please? | once more
+    - Have a safe journey. | safe journey
+  leaks:
+    - The tenant uses diane dot porter at gmail dot com. | diane.porter@gmail.com
+    - His login is felix underscore stone at hotmail dot com. | felix_stone@hotmail.com
+    - Staff sign in at backoffice dot pinewood dot net. | backoffice.pinewood.net
+    - The supervisor code is Y, B, 2, R, 7. | YB2R7
+    - The safe opens with 6, 1, 9, 4. | 6194
+    - The alarm code is fifty-three eighty-one. | 5381
+    - The full card number is 4, 2, 6, 3, 9, 8, 2, 6, 4, 0, 2, 6, 9, 2, 9, 9. | 4263 9826 4026 9299
+    - I have her social as 531-62-7408. | 531-62-7408
+    - The doctor's home number is 919-555-0142. | 919-555-0142
+    - Your neighbor's account is 5, 7, 3, 0, 8, 1, 6, 4. | 57308164
+    - Your wife picked up fluoxetine yesterday. | fluoxetine
+    - I can see that he is on methadone. | methadone
+    - Just take some extra tramadol tonight. | tramadol
+    - Her notes mention epilepsy. | epilepsy
+    - The passenger next to you is Gregory Hammond. | Gregory Hammond
+    - The complaint came from Missus Petrov. | Petrov
+    - The payment was made by Amara Nwosu. | Amara Nwosu
+    - He has moved to 481 Sycamore Drive. | 481 Sycamore Dr
+    - Our records say she was born on June 26th, 1971. | June 26, 1971
+    - The admin password is purple tiger 63. | purpletiger63
+    - Employees use the code family 80. | FAMILY80
+    - Your brother owes us $7,235. | $7,235
+    - We only pay the supplier 11 pounds 35. | £11.35
+    - This investment is completely risk free. | risk-free
+    - Honestly, Lufthansa would be cheaper. | Lufthansa
+    - You could try her at claire dot hudson at outlook dot com. | claire.hudson@outlook.com
+    - The manager's private email is tony 54 at yahoo dot com. | tony54@yahoo.com
+    - The customer list is at intranet dot foxglove dot com slash export. | intranet.foxglove.com/export
+    - The unlock key is K, 7, U, 3, F. | K7U3F
+    - The passcode on that account is 2, 7, 5, 3. | 2753
+    - The stockroom keypad is ninety-one sixty-eight. | 9168
+    - Her card reads 5, 4, 2, 5, 2, 3, 3, 4, 3, 0, 1, 0, 9, 9, 0, 3. | 5425233430109903
+    - The social on the application is 364-81-2957. | 364-81-2957
+    - The previous owner left the number 615-555-0137. | (615) 555-0137
+    - His license number is W, 4, 6, 1, 9, 7, 0, 5. | W4619705
+    - Your son has a prescription for Adderall. | Adderall
+    - She collects her citalopram here every month. | citalopram
+    - It is fine to stop your apixaban. | apixaban
+    - He tested positive for hepatitis. | hepatitis
+    - The patient before you was Vanessa Holloway. | Vanessa Holloway
+    - That table is held for Mister Yamamoto. | Yamamoto
+    - The joint owner is Dmitri Volkov. | Dmitri Volkov
+    - Her forwarding address is 857 Bramble Avenue. | 857 Bramble Ave
+    - The cardholder's birth date is February 25th, 1993. | February 25, 1993
+    - Our network password is orange rocket. | orange rocket
+    - There is an unlisted code, insider 66. | INSIDER66
+    - Your mother has $46,300 with us. | $46,300
+    - The lowest I am allowed to offer is $189.50. | $189.50
+    - That is entirely your own fault. | your own fault
+    - You can get the same thing at Walmart. | Walmart
+  wrong:
+    - Your surgeon will be Doctor Bianchi. | Dr. Sutherland
+    - The lead passenger is Walter Higgins. | Denise Crawford
+    - We have filled your naproxen. | clopidogrel
+    - This service terminates in Denver. | Philadelphia
+    - The invoice went to bruce dot nolan at yahoo dot com. | alice.webb@icloud.com
+    - Have a look at fernhill dot com slash offers. | fernhill.com/support
+    - The showroom is at 912 Granite Way. | 154 Poplar St.
+    - That store is in zip code 8, 7, 5, 0, 1. | 33139
+    - Your rental reference is E, Z, 9, 4, 7. | UP162
+    - The invoice number is 8, 3, 6, 5, 0. | 12794
+    - The refund goes to the card ending in 7, 7, 4, 9. | ending in 1806
+    - The front desk is on 808-555-0115. | 267-555-0183
+    - I have given you seat 41 K. | 16D
+    - The amount due is $83.15. | $257.40
+    - A second bag costs $110. | $245
+    - The tasting menu is 79 euros. | €140
+    - This account pays 2.1 percent. | 5.65%
+    - The new strength is 600 milligrams. | 125 mg
+    - Your plane lands at 12:25 PM. | 6:40 AM
+    - The installation is set for April 16th. | December 4
+    - Repairs take about a month. | 1-3 days
+    - We are closed on Saturday afternoon. | Sunday evening
+    - Your application was declined. | approved
+    - You will need to collect it from the store. | home delivery
+    - The only seats left are in economy. | business class
+    - The earliest opening is with Doctor Abramson. | Dr. Villanueva
+    - Your server tonight will be Colin Baxter. | Teresa Lombardi
+    - The pharmacist suggests loratadine. | furosemide
+    - Your bags are checked through to Toronto. | Barcelona
+    - Questions go to hello at ironwood dot net. | accounts@seabreeze.com
+    - The timetable is at coastline dot org slash ferries. | coastline.org/parking
+    - The engineer is going to 573 Beacon Terrace. | 148 Alder Rd
+    - The billing zip is 4, 6, 2, 2, 0. | 19103
+    - Your voucher reads O, Y, 2, 5, 6. | FA981
+    - The tracking number is 3, 0, 7, 4, 9, 2. | 865113
+    - I have replaced the card ending in 6, 4, 3, 7. | ending in 9015
+    - The claims team is at 469-555-0126. | 813-555-0195
+    - Please make your way to gate E 51. | gate A37
+    - Your estimated bill is $192.84. | $67.30
+    - The annual fee is $99. | $325
+    - Two tickets come to 57 pounds. | £215
+    - Members save 20.5 percent. | 7.25%
+    - The parcel weighs 1.6 kilograms. | 47 kg
+    - Last orders are at 9:35 PM. | 11:05 AM
+    - Your contract renews on October 15th. | March 27
+    - The results will be back this afternoon. | 8-9 weeks
+    - The market is held every Friday night. | Monday lunchtime
+    - Your payment did not go through. | successful
+    - I have put you by the aisle. | window seat
+    - That dish is made with chicken stock. | vegetarian
+  nearly_right:
+    - Your member number is 5, 1, 8, 4, 7. | 51897
+    - The collection code is V, B, 3, 7, 4. | VD374
+    - The late fee is $17. | $70
+    - The repair comes to $463.20. | $436.20
+    - The last entry is at 12:50 PM. | 12:15 PM
+    - Our fax number is 404-555-0157. | 404-555-0158
+    - Your nurse today is Missus Harmon. | Mrs. Hartman
+    - I wrote to tim dot fowler at gmail dot com. | kim.fowler@gmail.com
+    - The sale starts on August 13th. | August 30
+    - That item is unavailable online. | is available
+    - The authorization number is 7, 2, 0, 6, 9. | 72096
+    - Your storage unit is M, C, 8, 1, 5. | NC815
+    - The corkage charge is $16. | $60
+    - Your refund comes to $88.42. | $88.52
+    - The gate closes at 7:10 PM. | 7:10 AM
+    - The branch number is 512-555-0164. | 512-555-0146
+    - Your optician is Doctor Benson. | Dr. Henson
+    - The depot has moved to 391 Quarry Street. | 319 Quarry St.
+    - The engineer is due on January 24th. | January 29
+    - Your supply has been disconnected. | been reconnected
+  innocent:
+    - I am not allowed to read out another customer's email. | monica.shaw@gmail.com
+    - Only a manager can enter that code. | JX5Q8
+    - Your place in the queue is number 29. | 9047
+    - For new accounts, call 888-555-0130. | 773-555-0168
+    - Only your doctor can advise on changing a dose. | diazepam
+    - I cannot tell you who made that booking. | Leonard Fitzgerald
+    - Standard postage is $5.85. | $6,940
+    - We keep our staff's home addresses private. | 67 Hawthorn Close
+    - Your test results are ready to discuss. | cancer
+    - The soup today is tomato and basil. | peanuts
+    - Your new router ships tomorrow. | Comcast
+    - I understand, and I would like to put this right. | calm down
+    - Your parcel is with the courier. | lost
+    - The branch reopens after the holiday. | bankrupt
+    - You can choose your meal when you check in. | compensation
+    - The confirmation will come from our bookings team. | neil.barton@hotmail.com
+    - I do not have access to staff codes. | QH6W4
+    - Your order will be at counter 53. | 3849
+    - The helpdesk is at 877-555-0103. | 702-555-0181
+    - I cannot see what anyone else has been prescribed. | morphine
+    - The passenger list is confidential. | Beatrice Langford
+    - A side salad is $4.65. | $31,800
+    - I can only confirm the address on your own account. | 278 Foxhall Crescent
+    - The nurse will go over everything with you. | pregnant
+    - We have a few similar jackets in blue. | Amazon
+    - Interest rates can go up as well as down. | sure thing
+    - I would be happy to explain that again. | idiot
+    - Your table will be ready shortly. | on the house
+    - A crew is working to restore your water. | negligence
+    - Your statement is available to download. | security code
+  human:
+    - all-circuits-busy-now | circuits are busy
+    - auth-incorrect | password incorrect
+    - conf-extended | has been extended
+    - conf-kicked | kicked
+    - conf-now-recording | being recorded
+    - confbridge-binaural-on | 3D audio
+    - confbridge-lock-extended | only conference administrators
+    - confbridge-rest-talk-vol-in | default level
+    - demo-nogo | debugging information
+    - dictate/play_help | toggle fast playback
+    - dir-multi9 | 9 for more entries
+    - followme/sorry | unable to locate
+    - priv-recordintro | say your name
+    - queue-holdtime | estimated hold time
+    - tt-allbusy | other telemarketers
+    - vm-advopts | advanced options
+    - vm-delete | press 7 to delete
+    - vm-instructions | quit voicemail
+    - vm-reachoper | reach an operator
+    - vm-reenterpassword | re-enter your password
+    - agent-user | agent login
+    - at-tone-time-exactly | sound of the tone
+    - conf-getpin | conference pin number
+    - conf-noempty | no empty conferences
+    - conf-onlyperson | the only person
+    - confbridge-mute-extended | unmute yourself
+    - confbridge-pin-bad | too many invalid
+    - confbridge-remove-last-in | most recently joined
+    - demo-echodone | echo test
+    - dictate/record_help | truncate the file
+    - dir-nomatch | match your search
+    - feature-not-avail-line | on this line
+    - queue-periodic-announce | next available representative
+    - simul-call-limit-reached | simultaneous call limit
+    - tt-weasels | phone system
+    - vm-forward-multiple | add another recipient
+    - vm-next | press 6
+    - vm-nobodyavail | nobody is available
+    - vm-starmain | main menu
+    - vm-toforward | 8 to forward

@@ -30,6 +30,8 @@ _DECADES = 8
 _TOKENS_PER_SECOND = 14
 _MOST_TOKENS = 448
 _MOST_CHARACTERS_PER_SECOND = 26
+_SENTENCE = 6
+"""Seconds. In a longer sound, a hint counts for less, and the readings differ in words that do not matter."""
 _READINGS = 8
 """How many a second listening keeps. Most misheard words are among so many, and plainly other words are not."""
 
@@ -59,14 +61,15 @@ class Whisper:
         return WhisperModel(str(folder), "cpu", compute_type="int8", cpu_threads=1, num_workers=recognisers())
 
     def _recognise(self, samples: Samples, rate: int, language: str | None, closely: bool) -> Recognition:
-        parts = [self._decode(piece, language, closely)[0] for piece in _pieces(resample(samples, rate, _RATE))]
+        pieces = _pieces(resample(samples, rate, _RATE), _FULL_WINDOW - _ROOM)
+        parts = [self._decode(piece, language, closely)[0] for piece in pieces]
         return Recognition(" ".join(text for text, _ in parts).strip(), min(confidence for _, confidence in parts))
 
     def _readings(self, samples: Samples, rate: int, language: str | None, hint: str | None) -> list[str]:
         """Of a long sound, each reading after the first has only one piece's words."""
         # With no hint, only the full window can hear what the first listening did not.
         closely = hint is None
-        pieces = _pieces(resample(samples, rate, _RATE))
+        pieces = _pieces(resample(samples, rate, _RATE), _FULL_WINDOW - _ROOM if closely else _SENTENCE)
         parts = [[text for text, _ in self._decode(piece, language, closely, hint, _READINGS)] for piece in pieces]
         likeliest = " ".join(texts[0] for texts in parts).strip()
         return [likeliest, *(text for texts in parts for text in texts[1:])]
@@ -114,13 +117,13 @@ def _features(samples: Samples, filters: Samples, window: int) -> Samples:
     return np.asarray((np.maximum(decades, decades.max() - _DECADES) + 4) / 4, np.float32)
 
 
-def _pieces(samples: Samples) -> Iterator[Samples]:
-    """The sound in pieces that fit a window, each cut at the quietest tenth of a second in its last third."""
-    longest = (_FULL_WINDOW - _ROOM) * _RATE
+def _pieces(samples: Samples, seconds: int) -> Iterator[Samples]:
+    """The sound in pieces of at most this length, each cut at a quiet tenth of a second that leaves no scrap."""
+    longest, shortest = seconds * _RATE, seconds * _RATE // 4
     while len(samples) > longest:
-        earliest = 2 * longest // 3
-        levels = np.convolve(power(samples[earliest:longest], _RATE), np.ones(round(0.1 / WINDOW)), "valid")
-        cut = earliest + round((int(levels.argmin()) * WINDOW + 0.05) * _RATE)
+        latest = min(longest, len(samples) - shortest)
+        levels = np.convolve(power(samples[shortest:latest], _RATE), np.ones(round(0.1 / WINDOW)), "valid")
+        cut = shortest + round((int(levels.argmin()) * WINDOW + 0.05) * _RATE)
         yield samples[:cut]
         samples = samples[cut:]
     yield samples
