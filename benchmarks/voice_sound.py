@@ -1,4 +1,4 @@
-"""How often the measures of sound are right about clipping, stutter and buzz, at the limits of the voice-quality pack.
+"""How often the measures of sound are right about clipping and noise, at the limits of the voice-quality pack.
 
 python benchmarks/voice_sound.py tune|report ASTERISK CLIPS
 python benchmarks/voice_sound.py cost ASTERISK CLIPS          CPU for each minute of a call
@@ -9,6 +9,7 @@ keeps synthesised speech between runs. `tune` and `report` each take every other
 """
 
 import asyncio
+import io
 import re
 import sys
 import time
@@ -18,6 +19,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import soundfile
 import yaml
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -25,7 +27,7 @@ from gym.agents.voice.hearing import Hearing
 from gym.audio import pcm
 from gym.audio.engines import Piper
 from gym.checks.voice.holds import BLOCK
-from gym.checks.voice.quality import MaxClipping, MaxNoiseBursts
+from gym.checks.voice.metrics import measure as measure_call
 from gym.checks.voice.signal import hold_sound, inspect
 from gym.checks.voice.timeline import Interval, Timeline, TurnTaking
 from gym.common.text import digest
@@ -96,6 +98,26 @@ def with_buzz(speech, seconds):
     return np.concatenate([pcm.at_level(speech, 1), buzz, pcm.at_level(speech, 1)])
 
 
+def with_typing(speech):
+    """Over keystrokes that die away in 2 to 15 ms, with peaks of up to half the speech's."""
+    sound, size = speech.copy(), RATE // 16
+    fade = np.exp(-np.arange(size) / RATE / RANDOM.uniform(0.002, 0.015))
+    for start in range(0, len(speech) - 2 * size, RATE // 7):
+        stroke, at = RANDOM.normal(size=size) * fade, start + RANDOM.integers(size)
+        sound[at : at + size] += stroke / abs(stroke).max() * abs(speech).max() * RANDOM.uniform(0.15, 0.5)
+    return sound
+
+
+def with_headers(speech, rate, mulaw, seconds):
+    """As it is heard if each chunk of this length is sent as a WAV file."""
+    sound, size, heard = over_line(speech, rate, mulaw=False), round(seconds * rate), []
+    for start in range(0, len(sound), size):
+        file = io.BytesIO()
+        soundfile.write(file, sound[start : start + size], rate, "ULAW" if mulaw else "PCM_16", format="WAV")
+        heard.append(pcm.from_mulaw(file.getvalue()) if mulaw else file.getvalue())
+    return pcm.from_pcm(b"".join(heard))
+
+
 def faults(sound, line):
     """Whether it counts as clipped, and as noisy, as one utterance."""
     quality = inspect(over_line(sound, *line), line[0], [Interval(0, len(sound) / RATE)])
@@ -104,16 +126,21 @@ def faults(sound, line):
 
 def faults_in_call(sound, line):
     """The same, where the gym's own hearing has to tell speech from music."""
-    rate, _ = line
-    sound = np.pad(over_line(sound, *line), rate)
+    return faults_as_heard(over_line(sound, *line), line[0])
+
+
+def faults_as_heard(sound, rate):
+    sound = np.pad(sound, rate)
     hearing = Hearing(SimpleNamespace(rate=rate), "en", 2, lambda: 0, lambda _: None, lambda _: None)
     hearing.play(pcm.to_pcm(sound), rate)
     for now in np.arange(0, len(sound) / rate, 0.1):
         hearing.listen(now)
     hearing.stop()
     quality = inspect(sound, rate, hearing.utterances)
-    call = TurnTaking(Timeline(utterances=hearing.utterances, holds=hearing.other_sounds.holds, quality=quality))
-    return MaxClipping.metric.measure(call).value > MAX_CLIPPING, MaxNoiseBursts.metric.measure(call).value > 0
+    other = hearing.other_sounds
+    timeline = Timeline(utterances=hearing.utterances, holds=other.holds, loud_noise=other.loud_noise, quality=quality)
+    values, _ = measure_call(TurnTaking(timeline))
+    return values.get("clipping", 0) > MAX_CLIPPING, values.get("noise_bursts", 0) > 0
 
 
 def false_alarms(name, sounds, test=faults):
@@ -143,6 +170,10 @@ def measure(human, piper, music):
     for seconds in (0.6, 3):
         caught = [faults_in_call(with_buzz(sound, seconds), line)[1] for sound, line in speech]
         catches(f"{seconds} s of buzz", caught)
+    for seconds in (0.02, 0.1, 0.25, 0.5):
+        caught = [faults_as_heard(with_headers(sound, *line, seconds), line[0])[1] for sound, line in speech]
+        catches(f"a WAV header every {seconds} s", caught)
+    false_alarms("speech over typing", (with_typing(sound[: 5 * RATE]) for sound in human + piper))
 
 
 def cost(human, music):

@@ -13,12 +13,15 @@ from gym.agents.voice.other_sounds import OtherSounds
 from gym.audio import pcm
 from gym.audio.activity import SHORTEST_IN_MUSIC, SHORTEST_UTTERANCE, Detector, is_speech_at_wrong_speed
 from gym.audio.playout import GRACE, Playout
+from gym.checks.scope import Scope
 from gym.checks.voice.holds import BLOCK, HoldFinder
 from gym.checks.voice.metrics import measure
+from gym.checks.voice.quality import MaxNoiseBursts
 from gym.checks.voice.signal import inspect
 from gym.checks.voice.timeline import Interval, Timeline, TurnTaking
+from gym.transcript import Ending, Transcript
 
-from support.sounds import RATE, british_ringing, choppy, music, ringing, static
+from support.sounds import RATE, british_ringing, choppy, music, pings, ringing, static, typing
 
 
 @pytest.fixture
@@ -32,11 +35,20 @@ def metrics(sound, **more):
     return measure(TurnTaking(Timeline(utterances=spans, quality=inspect(sound, RATE, spans), **more)))[0]
 
 
-def holds(sound, caller_speaks_until=0):
+def listened(sound, caller_speaks_until=0):
     finder, size = HoldFinder(RATE), round(BLOCK * RATE)
     for offset in range(0, len(sound) - size + 1, size):
         finder.take(offset / RATE, sound[offset : offset + size], offset / RATE < caller_speaks_until)
-    return [(hold.kind, hold.span.start, hold.span.end) for hold in finder.holds]
+    return finder
+
+
+def holds(sound, caller_speaks_until=0):
+    return [(hold.kind, hold.span.start, hold.span.end) for hold in listened(sound, caller_speaks_until).holds]
+
+
+def after_a_line(sound, backdrop=0):
+    """The holds in a call of 10 s, where the caller talks for the first second and this sound follows."""
+    return holds(np.pad(sound, (RATE, 9 * RATE - len(sound))) + backdrop, caller_speaks_until=1)
 
 
 def test_a_steadily_noisy_line_has_no_bursts_and_no_dropouts(speech):
@@ -71,6 +83,44 @@ def test_music_and_ringing_are_told_from_each_other_and_from_noise():
 
 def test_a_backdrop_is_no_hold():
     assert holds(music(4) / 10) == holds(music(6), caller_speaks_until=2) == []
+
+
+def test_typing_and_pings_are_waiting_sounds():
+    assert after_a_line(typing(7)) == after_a_line(typing(7), static(10, 0.004)) == [("waiting_sound", 1, 8)]
+    assert after_a_line(pings(6)) == [("waiting_sound", 1, 7.5)]
+    with_a_silence = np.concatenate([typing(2), np.zeros(5 * RATE, np.float32), typing(2)])
+    assert after_a_line(with_a_silence) == [("waiting_sound", 1, 3), ("waiting_sound", 8, 10)]
+    assert [kind for kind, *_ in after_a_line(music(7) + typing(7))] == ["music"]
+
+
+def test_comfort_noise_an_office_and_a_beep_are_silence():
+    assert after_a_line(static(7, 0.02)) == after_a_line(pings(1)) == after_a_line(typing(7) / 20) == []
+    assert after_a_line(static(0), backdrop=typing(10)) == []
+    assert holds(typing(7)) == [], "after a greeting, it may be a backdrop"
+
+
+def test_a_waiting_sound_is_no_dead_air():
+    def dead_air(sound):
+        found = listened(np.pad(sound, (3 * RATE, 0)), caller_speaks_until=1).holds
+        return measure(TurnTaking(Timeline(utterances=[Interval(2, 3), Interval(10, 12)], holds=found, duration=14)))[0]
+
+    assert dead_air(typing(7))["dead_air"] == 0
+    assert dead_air(static(7, 0.01))["dead_air"] == 7
+
+
+def test_loud_noise_with_no_speech_is_marked_and_its_cause_named(speech):
+    def judged(sound):
+        finder = listened(sound)
+        timeline = Timeline(holds=finder.holds, loud_noise=finder.loud_noise, quality=inspect(sound, RATE, []))
+        values, marks = measure(TurnTaking(timeline))
+        call = Transcript(id="", scenario="", turns=[], ended=Ending(kind="timed_out"), metrics=values)
+        result = MaxNoiseBursts(max_noise_bursts=0).test(Scope.of(call, None))
+        return timeline.only_noise_came(), {mark.kind for mark in marks}, result.outcome, "encoding" in result.reason
+
+    for sent in (speech[: 2 * RATE], pcm.silence(1, RATE)):
+        assert judged(pcm.from_pcm(pcm.from_mulaw(pcm.to_pcm(sent)))) == (True, {"noise_burst"}, "unmet", True)
+    for no_noise in (3 * music(3), static(3, 0.01), typing(3), np.pad(static(0.4), (0, RATE))):
+        assert judged(no_noise) == (False, set(), "unknown", False)
 
 
 @pytest.mark.parametrize("speed", [3, 1 / 3])

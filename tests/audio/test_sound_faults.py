@@ -1,6 +1,7 @@
-"""Clipping, buzz, stutter and short answers, each beside healthy sound that is like it."""
+"""Clipping, buzz, stutter, clicks and short answers, each beside healthy sound that is like it."""
 
 import asyncio
+import io
 
 import pytest
 
@@ -8,6 +9,7 @@ from support.platforms.phone import STORY, spoken, studio
 
 # isort: split
 import numpy as np
+import soundfile
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gym.audio import pcm
@@ -104,6 +106,35 @@ def test_healthy_sound_that_repeats_is_no_noise_even_inside_an_utterance(speech,
     }
     for name, sound in healthy.items():
         assert metrics(np.concatenate([speech, sound]), rate)["noise_bursts"] == 0, name
+
+
+@pytest.mark.parametrize("rate", LINES)
+def test_a_wav_header_on_each_chunk_is_noise_and_one_header_is_not(speech, rate):
+    def bursts(chunks):
+        heard = b""
+        for chunk in np.array_split(sent(speech, rate), chunks):
+            soundfile.write(file := io.BytesIO(), chunk, rate, "PCM_16", format="WAV")
+            heard += file.getvalue()
+        spans = [Interval(0, 3)]
+        quality = inspect(pcm.from_pcm(heard), rate, spans)
+        return measure(TurnTaking(Timeline(utterances=spans, quality=quality)))[0]["noise_bursts"]
+
+    assert (bursts(15), bursts(1)) == (1, 0)
+
+
+@pytest.mark.parametrize("rate", LINES)
+def test_plosives_and_typing_are_no_clicks(speech, rate):
+    typing = pcm.resample(sounds.typing(4, level=0.16), sounds.RATE, SOURCE)[: len(speech)]
+    for healthy in (say("Pick a ticket to keep, Pat. Tick tock."), speech + typing, typing):
+        assert metrics(healthy, rate)["noise_bursts"] == 0
+
+
+def test_a_long_s_is_no_hiss(speech):
+    def bursts(seconds):
+        hiss = pcm.resample(sounds.static(seconds), sounds.RATE, SOURCE)
+        return metrics(np.concatenate([speech, np.zeros(SOURCE // 10), hiss]), 8000)["noise_bursts"]
+
+    assert (bursts(0.24), bursts(0.4)) == (0, 1)
 
 
 def test_a_bass_note_is_part_of_the_music_around_it_and_a_long_buzz_is_not(speech):

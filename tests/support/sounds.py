@@ -1,4 +1,4 @@
-"""Hold music, ringing and the ways in which speech gets spoiled, at 8 kHz."""
+"""Hold music, ringing, waiting sounds and the ways in which speech gets spoiled, at 8 kHz."""
 
 import numpy as np
 
@@ -28,6 +28,22 @@ def british_ringing(times):
 
 def static(seconds, level=0.15):
     return np.random.default_rng(0).normal(0, level, round(seconds * RATE)).astype(np.float32)
+
+
+def typing(seconds, level=0.08):
+    """Keystrokes 70 to 220 ms apart, at about -38 dBFS."""
+    random, sound = np.random.default_rng(0), np.zeros(round(seconds * RATE), np.float32)
+    fade = np.exp(-90 * np.arange(480) / RATE)
+    starts = random.integers(560, 1760, round(15 * seconds)).cumsum()
+    for start in starts[starts < len(sound) - len(fade)]:
+        sound[start : start + len(fade)] = random.normal(0, level * random.uniform(0.3, 1), len(fade)) * fade
+    return sound
+
+
+def pings(times):
+    """One every 1.2 s."""
+    ping = 2 * _tones([880], 0.25) * np.exp(-12 * np.arange(RATE // 4, dtype=np.float32) / RATE)
+    return np.tile(np.pad(ping, (0, round(0.95 * RATE))), times)
 
 
 def clipped(speech):

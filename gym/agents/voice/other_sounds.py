@@ -1,4 +1,4 @@
-"""The agent's sound that the detector does not take for speech: music, ringing, and speech at the wrong speed."""
+"""The agent's sound that the detector does not take for speech: holds, noise, and speech at the wrong speed."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,7 @@ from gym.checks.voice.holds import BLOCK, HoldFinder
 from gym.checks.voice.signal import decibels, levels
 from gym.checks.voice.timeline import LONGEST_REST, Interval
 
-_SIGNS = {"music": "hold music", "ringing": "ringing"}
+_SIGNS = {"music": "hold music", "ringing": "ringing", "waiting_sound": "a waiting sound"}
 _FADING = 0.1
 """Seconds after speech in which its own sound may linger."""
 _LOOK_EVERY = 0.3
@@ -30,6 +30,7 @@ class OtherSounds:
         self._emit = emit
         self._finder = HoldFinder(playout.rate)
         self.holds = self._finder.holds
+        self.loud_noise = self._finder.loud_noise
         self._next_block = self._next_look = self._last_utterance_ended = 0.0
         self._odd_speech_until = self._plain_speech_until = 0.0
 
@@ -43,7 +44,7 @@ class OtherSounds:
         # Ringing is not taken for speech, and once music has stopped, a short sound is a word again.
         in_music = on_hold and on_hold.kind == "music" and now - on_hold.span.end < 2 * BLOCK
         self._detector.shortest = SHORTEST_IN_MUSIC if in_music else SHORTEST_UTTERANCE
-        if not on_hold:
+        if not on_hold or on_hold.kind == "waiting_sound":
             self._look_for_odd_speech(now)
         if self._detector.speaking:
             self._next_block = self._detector.last_speech + _FADING

@@ -21,6 +21,7 @@ from gym.audio.pacing import Pacing
 from gym.audio.pcm import FRAME, as_wav
 from gym.audio.speech import BACKCHANNEL, MAX_LINE_CHARACTERS, Speech, language_of
 from gym.audio.timing import write_measures
+from gym.checks.voice.quality import ONLY_NOISE
 from gym.checks.voice.timeline import CallerLine, Interval, LineKind, Timeline
 from gym.common.errors import GymError
 from gym.common.text import well_formed
@@ -73,6 +74,7 @@ class Voiced(Connection[LineSettings]):
             clears=self._hearing.playout.clears,
             late=self._hearing.playout.late,
             holds=self._hearing.other_sounds.holds,
+            loud_noise=self._hearing.other_sounds.loud_noise,
             stalls=self._pacing.stalls,
             settle=settings.settle,
         )
@@ -130,6 +132,8 @@ class Voiced(Connection[LineSettings]):
     def why_silent(self) -> Fault | None:
         if self._hearing.utterances or self._hearing.speaking_since:
             return None
+        if self._timeline.only_noise_came():
+            return Fault("unreadable", ONLY_NOISE)
         return self._line.why_silent()
 
     async def hang_up(self) -> None:

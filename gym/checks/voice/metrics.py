@@ -7,7 +7,7 @@ from pydantic import Field
 from gym.checks.base import Check
 from gym.checks.scope import Result, Scope
 from gym.checks.voice.base import MarkKind, Measured, Share, Times, VoiceLimit, VoiceMetric
-from gym.checks.voice.quality import QUALITY_CHECKS, MaxWrongSpeech
+from gym.checks.voice.quality import QUALITY_CHECKS, MaxNoiseBursts, MaxWrongSpeech
 from gym.checks.voice.silences import silences
 from gym.checks.voice.timeline import CLEAR_DELAY, COLLISION, PAUSE, Interval, TurnTaking
 from gym.checks.voice.turn_cues import is_backchannel
@@ -226,6 +226,7 @@ METRICS = (
     *dict.fromkeys(kind.metric for kind in VOICE_CHECKS),
     _hold_metric("music", "Hold music"),
     _hold_metric("ringing", "Ringing"),
+    _hold_metric("waiting_sound", "Waiting sound"),
 )
 
 
@@ -240,11 +241,9 @@ def unasked_checks(asked: Iterable[Check], transcript: Transcript) -> list[Check
 
 def measure(call: TurnTaking) -> tuple[dict[str, float], list[Mark]]:
     """The value of each metric that the call gave occasion for, and the marks in the order of time."""
-    if not call.bursts:
-        return {}, []
     values = {}
     marks = []
-    for metric in METRICS:
+    for metric in METRICS if call.bursts else [MaxNoiseBursts.metric]:
         if (measured := metric.measure(call)) is None:
             continue
         values[metric.name] = measured.value

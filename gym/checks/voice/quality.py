@@ -16,6 +16,10 @@ from gym.transcript import Mark, Turn
 NOTABLE_CLIPPING = 0.01
 NOTABLY_QUIET = -40
 NOTABLY_LOUD = -10
+ONLY_NOISE = (
+    "The agent sent loud noise and no speech. The likely cause is a wrong encoding or sample rate, "
+    "such as 16-bit PCM where the line expects mu-law."
+)
 
 Decibels = Annotated[float, Field(ge=-100, le=0)]
 
@@ -122,8 +126,12 @@ class MaxDropouts(VoiceLimit):
     max_dropouts: Times = Field(description="Voice: holes in the middle of the agent's words.")
 
 
-def _noise_bursts(call: TurnTaking) -> Measured:
+def _noise_bursts(call: TurnTaking) -> Measured | None:
     found = [span for span in call.timeline.quality.noises if not _is_in_music(span, call)]
+    if not call.bursts:
+        if not call.timeline.only_noise_came():
+            return None
+        found += call.timeline.loud_noise
     bursts: list[Interval] = []
     for span in sorted(found, key=lambda span: span.start):
         if bursts and span.start - bursts[-1].end < _BETWEEN_BURSTS:
@@ -147,12 +155,18 @@ class MaxNoiseBursts(VoiceLimit):
         name="noise_bursts",
         measure=_noise_bursts,
         unit="number",
-        reason="Bursts of static, buzz or stutter from the agent: {:g}.",
+        reason="Bursts of static, clicks, buzz or stutter from the agent: {:g}.",
         mark=MarkKind("noise_burst", "Noise"),
         timed=False,
     )
 
-    max_noise_bursts: Times = Field(description="Voice: bursts of static, buzz or stutter as loud as speech.")
+    max_noise_bursts: Times = Field(description="Voice: bursts of static, clicks, buzz or stutter as loud as speech.")
+
+    def test(self, scope: Scope) -> Result:
+        result = super().test(scope)
+        if result.outcome == "unmet" and not any(turn.role == "agent" for turn in scope.transcript.turns):
+            return replace(result, reason=ONLY_NOISE)
+        return result
 
 
 def _intelligibility(call: TurnTaking) -> Measured | None:
@@ -186,7 +200,7 @@ def _is_brief_and_heard(turn: Turn, marks: list[Mark]) -> bool:
     sentences = re.findall(r"\w[^.!?。！？]*", turn.text if turn.heard is None else turn.heard)
     if not sentences or any(len(sentence.split()) > _MOST_WORDS_UNRATED for sentence in sentences):
         return False
-    waits = [mark for mark in marks if mark.kind in ("music", "ringing", "dead_air")]
+    waits = [mark for mark in marks if mark.kind in (*LONGEST_REST, "dead_air")]
     waited = sum(max(0, min(mark.end, turn.end) - max(mark.start, turn.start)) for mark in waits)
     longest = _SHORTEST_RATED * len(sentences) + _BETWEEN_SENTENCES * (len(sentences) - 1)
     return turn.end - turn.start - waited < longest

@@ -19,11 +19,20 @@ _BAND = (200, 3400)
 """The hertz that every line carries."""
 _STEP = 0.005
 _SHORTEST_DROPOUT = 0.015
-_SHORTEST_BURST = 0.2
+_SHORTEST_BURST = 0.3
 _SHORTEST_FOR_A_SHARE = 0.75
 """Seconds. A shorter utterance counts as this long, since one steady syllable has peaks of one height too."""
 _REPEATS_BELOW_SPEECH = 10
 """Decibels. A buzz that is further below the speech is the line's background."""
+_CLICK_STEP = 0.002
+_CLICK_STEPS = 4
+"""The longest click. A WAV header in mu-law takes 7 ms."""
+_CLICK_ABOVE_SPEECH = 6
+_CLICK_ABOVE_SIDES = 10
+"""Decibels."""
+_FEWEST_CLICKS = 3
+_BETWEEN_CLICKS = 1.1
+"""Seconds."""
 
 
 def decibels(power: float) -> float:
@@ -50,6 +59,7 @@ def inspect(samples: Samples, rate: int, utterances: Sequence[Interval]) -> Qual
         speech = samples[round(span.start * rate) : round(span.end * rate)]
         level = loudness(speech, rate)
         quality.dropouts += _dropouts(speech, rate, level, span.start)
+        quality.noises += _clicks(speech, rate, level, span.start)
         quality.loudness[span] = level
         quality.clipping[span] = _clipped_share(speech, rate)
     speech_levels = [level for span, level in quality.loudness.items() if span.length >= Quality.SHORT]
@@ -102,6 +112,27 @@ def _dropouts(speech: Samples, rate: int, level: float, origin: float) -> Iterat
         sides = (powers[max(0, start - 2) : start], powers[end : end + 2])
         if (end - start) * _STEP >= _SHORTEST_DROPOUT and all(side.max(initial=0) > 10**-2 for side in sides):
             yield Interval(origin + start * step, origin + end * step)
+
+
+def _clicks(speech: Samples, rate: int, level: float, origin: float) -> Iterator[Interval]:
+    """Runs of cracks that are louder than the speech and stop dead. A plosive or a key is softer and dies away."""
+    sound, sound_rate = narrowband(speech, rate)
+    steps = _frames(sound, round(_CLICK_STEP * sound_rate))
+    # The change from sample to sample is small in a vowel and large in a click.
+    powers = np.square(np.diff(steps)).mean(axis=1)
+    if not powers.size:
+        return
+    around = sliding_window_view(np.pad(powers, 2 * _CLICK_STEPS, "edge"), 4 * _CLICK_STEPS + 1)
+    near = around[:, _CLICK_STEPS:-_CLICK_STEPS].max(axis=1)
+    sides = np.maximum(around[:, :_CLICK_STEPS], around[:, -_CLICK_STEPS:]).max(axis=1)
+    is_crack = (powers == near) & (powers > sides * 10 ** (_CLICK_ABOVE_SIDES / 10))
+    # Typing that was taken for speech must not be measured against itself.
+    is_click = is_crack & (powers > 10 ** ((max(level, USUAL_LOUDNESS) + _CLICK_ABOVE_SPEECH) / 10))
+    step = steps.shape[1] / sound_rate
+    times = origin + step * np.flatnonzero(is_click)
+    for run in np.split(times, np.flatnonzero(np.diff(times) > _BETWEEN_CLICKS) + 1):
+        if len(run) >= _FEWEST_CLICKS:
+            yield Interval(float(run[0]), float(run[-1]) + step)
 
 
 def _hiss(samples: Samples, rate: int, speech_level: float) -> Iterator[Interval]:

@@ -20,7 +20,7 @@ class Silence(NamedTuple):
 
 
 def silences(call: TurnTaking) -> Iterator[Silence]:
-    """Before each answer, inside it, and in place of one that never came. Music and ringing are left out."""
+    """Before each answer, inside it, and in place of one that never came. Holds are left out."""
     for span, certain in _without_speech(call):
         start = span.start
         for hold in call.timeline.holds:

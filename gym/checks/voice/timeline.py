@@ -13,11 +13,11 @@ COLLISION = 0.3
 CLEAR_DELAY = 0.3
 """How far apart the end of a sound and the message that cleared it may be."""
 
-LONGEST_REST = {"music": 2, "ringing": 4.5}
+LONGEST_REST = {"music": 2, "ringing": 4.5, "waiting_sound": 2}
 """Seconds of quiet that do not end a hold. Most countries' rings are 4 s apart."""
 
 LineKind = Literal["speech", "barge_in", "keys", "wait"]
-HoldKind = Literal["music", "ringing"]
+HoldKind = Literal["music", "ringing", "waiting_sound"]
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Clear:
 
 @dataclass(frozen=True)
 class Hold:
-    """Music or ringing, which is neither speech nor silence."""
+    """Music, ringing or a waiting sound such as typing, which is neither speech nor silence."""
 
     kind: HoldKind
     span: Interval
@@ -90,7 +90,7 @@ class Quality:
     """The share of each utterance's samples that is on flat tops at its ceiling."""
     dropouts: list[Interval] = field(default_factory=list)
     noises: list[Interval] = field(default_factory=list)
-    """Hiss, stutters and buzzes. They may overlap, and some may be part of hold music."""
+    """Hiss, clicks, stutters and buzzes. They may overlap, and some may be part of hold music."""
 
 
 @dataclass
@@ -109,6 +109,8 @@ class Timeline:
     recognised: bool = True
     """Whether `words` come from the sound, and not from the agent's text."""
     holds: Sequence[Hold] = ()
+    loud_noise: Sequence[Interval] = ()
+    """Loud sound outside the utterances that is neither music nor ringing."""
     quality: Quality = field(default_factory=Quality)
     wrong_speech: dict[Interval, bool] | None = None
     """The answers that did not say their text, and whether that is certain. None where there was no text."""
@@ -118,6 +120,11 @@ class Timeline:
     """Where the gym itself fell noticeably behind."""
     busy: bool = False
     """Whether this machine was so busy that it may have held up the gym, or an agent that runs on it."""
+
+    def only_noise_came(self) -> bool:
+        """Whether the agent sent loud noise and no speech. A crackle, or drums in hold music, are too little."""
+        noise = sum(span.length for span in self.loud_noise)
+        return not self.utterances and noise > max(PAUSE, sum(hold.span.length for hold in self.holds))
 
 
 class TurnTaking:
