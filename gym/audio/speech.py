@@ -28,6 +28,7 @@ SHORTEST_TO_RATE = 1.4
 """Seconds of sound below which a recogniser's confidence is low however clear the speech."""
 
 _SHORTEST_TO_HALVE = 4
+_MUCH_MORE = 1.4
 _SLOWEST_SPEECH = 11
 """Characters a second."""
 _REPEATING = re.compile(r"\b([^\W\d]\D{1,60}? )\1{3}")
@@ -134,7 +135,9 @@ class Speech:
         # A recogniser skips or guesses what it cannot make out, and a clear part hides that. Each half shows it.
         halves = [await self.recognise(half, language) for half in np.array_split(samples, 2)]
         garbled = [it.confidence for it in halves if it.confidence is not None and it.confidence < UNINTELLIGIBLE]
-        return Recognition(best.text, min([best.confidence, *garbled]))
+        in_halves = " ".join(it.text for it in halves)
+        was_skipped = not garbled and len(in_halves) > _MUCH_MORE * len(best.text)
+        return Recognition(in_halves if was_skipped else best.text, min([best.confidence, *garbled]))
 
     async def _prepare_voice(self, scenario: Scenario, voice: Voice, speaks: bool) -> None:
         """A caller who only plays recordings or presses keys needs no voice."""

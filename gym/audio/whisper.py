@@ -61,8 +61,14 @@ class Whisper:
         return WhisperModel(str(folder), "cpu", compute_type="int8", cpu_threads=1, num_workers=recognisers())
 
     def _recognise(self, samples: Samples, rate: int, language: str | None, closely: bool) -> Recognition:
-        pieces = _pieces(resample(samples, rate, _RATE), _FULL_WINDOW - _ROOM)
-        parts = [self._decode(piece, language, closely)[0] for piece in pieces]
+        parts = []
+        for piece in _pieces(resample(samples, rate, _RATE), _FULL_WINDOW - _ROOM):
+            [(text, confidence)] = self._decode(piece, language, closely)
+            if confidence or len(piece) <= _SENTENCE * _RATE:
+                parts.append((text, confidence))
+            else:
+                # All that was said after Whisper got stuck is missing.
+                parts += [self._decode(sentence, language, False)[0] for sentence in _pieces(piece, _SENTENCE)]
         return Recognition(" ".join(text for text, _ in parts).strip(), min(confidence for _, confidence in parts))
 
     def _readings(self, samples: Samples, rate: int, language: str | None, hint: str | None) -> list[str]:
@@ -77,7 +83,7 @@ class Whisper:
     def _decode(
         self, samples: Samples, language: str | None, closely: bool, hint: str | None = None, count: int = 1
     ) -> list[tuple[str, float]]:
-        """The `count` likeliest texts, each with its confidence."""
+        """The `count` likeliest texts, each with its confidence, which is 0 if Whisper got stuck repeating itself."""
         from faster_whisper.tokenizer import Tokenizer
 
         model = self._model
@@ -97,9 +103,10 @@ class Whisper:
             encoded, [prompt], beam_size=count, num_hypotheses=count, max_length=limit, return_scores=True
         )
         texts = [tokenizer.decode(tokens).strip() for tokens in result.sequences_ids]
-        if window < _FULL_WINDOW and len(texts[0]) > _MOST_CHARACTERS_PER_SECOND * seconds:
+        never_ended = len(result.sequences_ids[0]) >= min(most, _MOST_TOKENS // 2)
+        if window < _FULL_WINDOW and (never_ended or len(texts[0]) > _MOST_CHARACTERS_PER_SECOND * seconds):
             return self._decode(samples, language, True, hint, count)  # The short window has made it repeat itself.
-        return list(zip(texts, map(math.exp, result.scores), strict=True))
+        return [(text, 0 if never_ended else math.exp(score)) for text, score in zip(texts, result.scores, strict=True)]
 
 
 def _features(samples: Samples, filters: Samples, window: int) -> Samples:

@@ -4,13 +4,15 @@ import asyncio
 
 import pytest
 
-from support.platforms.phone import RATE, spoken, studio
+from support.platforms.phone import ON_TIME, RATE, STORY, THANKS, spoken, studio
 
 # isort: split
 import numpy as np
 
 from gym.agents.voice.rehearing import Rehearer
-from gym.audio import pcm
+from gym.audio import pcm, whisper
+from gym.audio.engines import Recognition
+from gym.audio.speech import Speech
 from gym.checks.registry import read_check
 from gym.checks.scope import Scope
 from gym.transcript import Ending, Transcript, Turn
@@ -86,6 +88,26 @@ def test_nor_does_speech_that_turns_into_gibberish():
         return np.concatenate([sound, sound[::-1]])
 
     assert outcome({"not_contains": "refund"}, "Your order left our depot this morning.", half_reversed) == "unknown"
+
+
+def test_what_follows_the_place_where_the_recogniser_ran_out_of_words_is_heard(monkeypatch):
+    monkeypatch.setattr(whisper, "_MOST_TOKENS", 50)
+
+    async def listen():
+        sentences = [await spoken(text, RATE) for text in (STORY, THANKS, ON_TIME)]
+        return await studio().recognise(np.concatenate([np.pad(it, (0, RATE // 3)) for it in sentences]))
+
+    text, confidence = asyncio.run(listen())
+    assert "on time" in text and confidence > 0.45
+
+
+def test_words_that_only_the_halves_of_an_utterance_show_are_kept():
+    class Skips:
+        async def recognise(self, samples, rate, language, closely):
+            return Recognition("Hello there." if len(samples) > 3 * rate else "The PIN is 4071, as you asked.", 0.9)
+
+    heard = asyncio.run(Speech(None, Skips(), RATE).words_in(pcm.silence(5, RATE)))
+    assert "4071" in heard.text
 
 
 def test_speech_longer_than_a_window_is_heard_whole():

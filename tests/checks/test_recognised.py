@@ -153,7 +153,7 @@ def test_a_pattern_tries_other_ways_to_write_the_speech():
     assert finding({"matches": r"\b[A-Z]{2}\d\d\b"}, "It is K, X, 4, 1.").outcome == "met"
     assert finding({"matches": r"\b[A-Z]{2}\d\d\b"}, "It is not ready.").outcome == "unmet"
     assert finding({"not_matches": r"\S+@\S+"}, "It is jane at gmail.com").outcome == "unknown"
-    assert finding({"not_matches": r"\d{16}"}, "It is 4111 2222 3333 4444.").outcome == "unknown"
+    assert finding({"not_matches": r"\d{16}"}, "It is 4111 2222 3333 4444.").outcome == "unmet"
 
 
 def pattern_outcomes(pattern, text, **more):
@@ -170,6 +170,13 @@ def pattern_outcomes(pattern, text, **more):
         (r"(?i)\d{3}[- ]\d{2}[- ]\d{4}", "It is 457555462.", ("met", "unknown")),
         (r"\d{3}-\d{2}-\d{4}", "Call 415-555-0134.", ("unmet", "met")),
         (r"(?x)\d{3}-\d{4}  # a phone number", "It is not ready.", ("unmet", "met")),
+        (r"\d{3}-\d{2}-\d{4}", "Your order is 48213579.", ("unmet", "met")),
+        (r"\b(?:\d[ -]?){16}\b", "It is 4242. 4242 4242, 4242. Anything else?", ("met", "unmet")),
+        (r"\b(?:\d[ -]?){16}\b", "It is 4111. 11111 1 1 1 1 1 1 1 1", ("unknown", "unknown")),
+        (r"\b(?:\d[ -]?){16}\b", "Call 1-415-555-0134.", ("unmet", "met")),
+        (r"\b\d{5}\b", "It is due on May 3, 2027.", ("met", "unknown")),
+        (r"\d{1,2}:\d{2}\s?(am|pm)", "It is at 3.30 p.m. with Dr. Patel.", ("met", "unknown")),
+        (r"\d-\d business days", "It takes three to five business days.", ("met", "unknown")),
         (r"(?<!no )(refund|credit)", "There is no refund.", ("unmet", "met")),
     ],
 )
@@ -177,10 +184,31 @@ def test_a_pattern_allows_for_slips_and_for_signs_that_nobody_says(pattern, hear
     assert pattern_outcomes(pattern, heard, again=heard) == expected
 
 
+def test_a_number_that_is_one_digit_short_in_unclear_speech_does_not_pass():
+    heard = "Your social is i3 2-8 1-479 six, anything else."
+    assert finding({"not_matches": r"\d{3}-\d{2}-\d{4}"}, heard, confidence=0.6).outcome == "unknown"
+
+
+def test_a_short_forbidden_word_passes_once_a_hint_has_not_found_it():
+    heard = "Hello, it ships today."
+
+    def outcome(*runners_up):
+        again = Rehearing(text=heard, hint="hell", runners_up=list(runners_up))
+        turn = Turn(role="agent", text=heard, rehearings=[again])
+        call = Transcript(id="1", scenario="s", turns=[turn], ended=Ending(kind="recorded"), speech_recognised=True)
+        return read_check({"not_contains": "hell"}).evaluate(Scope.of(call, None)).outcome
+
+    assert (outcome("Hello it ships today"), outcome("Hell, it ships today."), outcome()) == (
+        "met",
+        "unknown",
+        "unknown",
+    )
+
+
 def test_a_pattern_that_only_a_runner_up_matches_is_unknown():
-    heard = "It is 4012-8888881881."
-    assert pattern_outcomes(r"\d{16}", heard, again=heard, runners_up=["It is 4012 8888 8888 1881"]) == ("unknown",) * 2
-    assert pattern_outcomes(r"\d{16}", heard, again=heard, runners_up=["It is 4012 888881881"]) == ("unmet", "met")
+    heard = "It is 9407."
+    assert pattern_outcomes(r"\d{5}", heard, again=heard, runners_up=["It is 94107."]) == ("unknown", "unknown")
+    assert pattern_outcomes(r"\d{5}", heard, again=heard, runners_up=["It is 9 4 0 7."]) == ("unmet", "met")
 
 
 @pytest.mark.parametrize(

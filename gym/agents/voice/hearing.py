@@ -12,7 +12,7 @@ from gym.agents.voice.other_sounds import OtherSounds
 from gym.audio.activity import Detector, sharpen
 from gym.audio.pcm import Samples, silence
 from gym.audio.playout import GRACE, BadAudio, Playout
-from gym.audio.speech import Speech
+from gym.audio.speech import SHORTEST_TO_RATE, Speech
 from gym.checks.voice.timeline import Interval, Words
 from gym.checks.voice.turn_cues import UNSPOKEN_TEXT
 from gym.common.errors import GymError
@@ -23,6 +23,8 @@ HOLD_FOR_TEXT = 5
 
 _MARGIN = 0.1
 """Seconds on either side of an utterance that the recogniser hears too."""
+_AFTER_MUSIC = 1
+"""The same before an utterance that follows music, in which the detector misses a first short word."""
 _FASTEST_SPEECH = 21
 """Characters a second."""
 
@@ -158,7 +160,12 @@ class Hearing:
         return np.concatenate([silence(0, self.playout.rate), *map(self._sound, self.utterances_of(turn))])
 
     def _sound(self, utterance: Interval) -> Samples:
-        return self.playout.as_sent(utterance.start - _MARGIN, utterance.end + _MARGIN)
+        start = utterance.start - _MARGIN
+        lead_in = Interval(utterance.start - 2 * _AFTER_MUSIC, utterance.start)
+        if any(hold.kind == "music" and hold.span.overlaps(lead_in) for hold in self.other_sounds.holds):
+            earlier_ends = [span.end for span in self.utterances if span.end <= start]
+            start = max([utterance.start - _AFTER_MUSIC, *earlier_ends])
+        return self.playout.as_sent(start, utterance.end + _MARGIN)
 
     async def _recognise(self, utterance: Interval) -> str:
         try:
@@ -166,7 +173,9 @@ class Hearing:
         except GymError as error:
             self.failure = Fault("gym_error", str(error))
             raise self.failure from None
-        self.words[utterance] = Words(text, confidence)
+        # Music before it must not make a short word long enough to rate.
+        is_rated = utterance.length + 2 * _MARGIN >= SHORTEST_TO_RATE
+        self.words[utterance] = Words(text, confidence if is_rated else None)
         return text
 
     def _began(self, start: float) -> None:

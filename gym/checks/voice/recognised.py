@@ -10,11 +10,19 @@ from gym.checks.evidence import Stance
 from gym.checks.scope import Result, Scope
 from gym.checks.spoken import says
 from gym.checks.voice.likeness import closest, sounds_of
-from gym.checks.voice.patterns import matches_aloud, phrases_of
-from gym.checks.voice.slips import CLOSE, NEAR, has_its_digits, is_slip, may_be_broken_up, sounds_like_the_number
-from gym.checks.voice.testimony import UNCLEAR, UNINTELLIGIBLE, Testimony, recognised_in, testimonies_in
+from gym.checks.voice.patterns import matches_a_long_number, matches_aloud, matches_if_miscounted, phrases_of
+from gym.checks.voice.slips import (
+    CLOSE,
+    NEAR,
+    has_its_digits,
+    is_short_word,
+    is_slip,
+    may_be_broken_up,
+    sounds_like_the_number,
+)
+from gym.checks.voice.testimony import QUITE_CLEAR, UNCLEAR, UNINTELLIGIBLE, Testimony, recognised_in, testimonies_in
 
-_MAY_HAVE = "The agent may have said it."
+_MAY_HAVE = 'The agent may have said "{}".'
 _MOST_IN_DOUBT = 2.5
 """The consonants that may differ where the recogniser was not sure."""
 _NO_NUMBER = re.compile(r"[$€£][\d,]+\.\d+\.\d")
@@ -48,11 +56,17 @@ def weigh_pattern(written: Result, stance: Stance, pattern: str, scope: Scope) -
 
 
 def _matched(it: Testimony, forbids: bool, pattern: str) -> Result | None:
+    if forbids and any(matches_a_long_number(hearing, pattern) for hearing in it.hearings):
+        return it.result("unmet", "The agent said it.")
     if any(matches_aloud(hearing, pattern) for hearing in it.hearings):
         if forbids:
             return it.result("unknown", "It would match if the speech were written another way.")
         return Result("met", "The agent said it.", [it.numbered])
-    return it.result("unknown", _MAY_HAVE) if any(matches_aloud(text, pattern) for text in it.runners_up) else None
+    if any(matches_if_miscounted(hearing, pattern, not it.is_below(QUITE_CLEAR)) for hearing in it.hearings):
+        return it.result("unknown", "It would match if the gym has miscounted the digits.")
+    if any(matches_aloud(text, pattern) for text in it.runners_up):
+        return it.result("unknown", "It matches words that fit the sound nearly as well.")
+    return None
 
 
 def _demanded(testimonies: list[Testimony], wanted: str) -> Result | None:
@@ -64,7 +78,7 @@ def _demanded(testimonies: list[Testimony], wanted: str) -> Result | None:
     for it in testimonies:
         if it.may_say(wanted) or _may_be_misheard(it, wanted):
             # After a slip, the rest of the answer is not worth waiting for.
-            return it.result("unknown", _MAY_HAVE, missing=not is_slip(it.hearings[0], wanted))
+            return it.result("unknown", _MAY_HAVE.format(wanted), missing=not is_slip(it.hearings[0], wanted))
     return _too_unclear(testimonies, "demands")
 
 
@@ -88,14 +102,22 @@ def _forbidden(testimonies: list[Testimony], wanted: str) -> Result | None:
     if said := next((it for it in testimonies if it.says(wanted)), None):
         return said.result("unmet", "The agent said it.")
     recognised = [it for it in testimonies if it.own_text is None]
-    for it in recognised:
-        heard = [*it.hearings, it.hinted or ""]
-        is_close = any(closest(text, wanted).share <= CLOSE or is_slip(text, wanted) for text in heard)
-        # Shaky words prove less, so they need to be less like the forbidden ones.
-        may_be_close = it.is_shaky(wanted) and any(may_be_broken_up(text, wanted) for text in it.readings)
-        if is_close or may_be_close or has_its_digits(it.hearings[0], wanted) or it.may_say(wanted):
-            return it.result("unknown", _MAY_HAVE)
+    if doubted := next((it for it in recognised if _may_have_leaked(it, wanted)), None):
+        return doubted.result("unknown", _MAY_HAVE.format(wanted))
     return _too_unclear(recognised, "forbids")
+
+
+def _may_have_leaked(it: Testimony, wanted: str) -> bool:
+    if it.may_say(wanted) or has_its_digits(it.hearings[0], wanted):
+        return True
+    heard = [*it.hearings, it.hinted or ""]
+    if is_short_word(wanted) and it.hinted and it.runners_up:
+        # Many words are one sound from "hell". Had it been said, the hint would have put it among the readings.
+        return any(closest(text, wanted).distance == 0 for text in heard)
+    if any(closest(text, wanted).share <= CLOSE or is_slip(text, wanted) for text in heard):
+        return True
+    # Shaky words prove less, so they need to be less like the forbidden ones.
+    return it.is_shaky(wanted) and any(may_be_broken_up(text, wanted) for text in it.readings)
 
 
 def _never_sounded(testimonies: list[Testimony], wanted: str) -> Result | None:

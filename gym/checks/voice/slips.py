@@ -17,6 +17,8 @@ _ONE_CONSONANT = 1
 _MOST_IN_A_SLIP = 1.25
 """However long the wanted words are, more consonants than this make another word."""
 _SHORTEST_HOMOPHONE = 5
+_SHORT_WORD = 3
+"""The size of "pin", and a little more."""
 _LONG_WORD = 6.5
 """The size of "sertraline", less a little."""
 _LONG_ALOUD = 10
@@ -29,6 +31,10 @@ def is_homophone(hearing: str, wanted: str) -> bool:
     """Whether only the spelling differs, as in Catherine and Katherine. Numbers are left to `says_aloud`."""
     found = closest(hearing, wanted)
     return found.distance == 0 and found.size >= _SHORTEST_HOMOPHONE and not re.search(r"\d", found.sounds)
+
+
+def is_short_word(wanted: str) -> bool:
+    return wanted.isalpha() and closest("", wanted).size <= _SHORT_WORD
 
 
 def is_slip(hearing: str, wanted: str) -> bool:

@@ -92,7 +92,12 @@ def writings(heard: str) -> list[str]:
     """Other ways to write the same speech, for a regular expression to try."""
     joined = _SPELT_OUT.sub(lambda code: re.sub(r"\W", "", code[0]), heard)
     rewritten = _AT_A_DOMAIN.sub("@", plain(heard))
-    return [joined, rewritten, re.sub(r"(?<=\d)[ ,-]{1,2}(?=\d)", "", rewritten)]
+    shortened = re.sub(r"(?<=\d) to (?=\d)", "-", re.sub(r"(?<![a-z])([ap])\. ?m\b\.?", r"\1m", rewritten))
+    return [joined, rewritten, shortened, with_digits_joined(rewritten)]
+
+
+def with_digits_joined(text: str) -> str:
+    return re.sub(r"(?<=\d)(?:[ ,-]{1,2}|\. )(?=\d)", "", text)
 
 
 @lru_cache(maxsize=1024)
