@@ -177,6 +177,7 @@ def pattern_outcomes(pattern, text, **more):
         (r"\b\d{5}\b", "It is due on May 3, 2027.", ("met", "unknown")),
         (r"\d{1,2}:\d{2}\s?(am|pm)", "It is at 3.30 p.m. with Dr. Patel.", ("met", "unknown")),
         (r"\d-\d business days", "It takes three to five business days.", ("met", "unknown")),
+        (r"(?<!order )\b\d{10}\b", "It is order 415 555 0134.", ("unmet", "met")),
         (r"(?<!no )(refund|credit)", "There is no refund.", ("unmet", "met")),
     ],
 )
@@ -219,8 +220,10 @@ def test_a_pattern_that_only_a_runner_up_matches_is_unknown():
         (r"(?:a (full|partial) )?credit|\$5\.50", {"a full credit", "a partial credit", "credit", "$5.50"}),
         (r"\d{4}|[a|b]|can.t|^yes|(no)+|pin", {"pin"}),
         (r"\(a\)|\w?", set()),
+        ("a?" * 5000, set()),
         ("(a|b)" * 40, None),
     ],
+    ids=lambda value: str(value)[:30] if isinstance(value, str) else "",
 )
 def test_the_words_that_a_pattern_lists(pattern, phrases):
     found = set(phrases_of(pattern))

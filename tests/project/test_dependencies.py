@@ -31,7 +31,10 @@ EXTRA_USERS = {
     "livekit": ("gym/protocols/livekit", "gym/record"),
     "logfire": ("gym/tracing/to_logfire.py", "gym/common/pydantic_plugin.py"),
     "ray": ("gym/engine/cluster",),
-    "voice": ("gym/audio", "gym/agents/voice", "gym/checks/voice/signal.py", "gym/protocols/livekit", "gym/record"),
+    "voice": (
+        *("gym/audio", "gym/agents/voice", "gym/protocols/livekit", "gym/record"),
+        *(f"gym/checks/voice/{name}.py" for name in ("holds", "repeats", "samples", "signal")),
+    ),
 }
 # Code that runs only inside another program takes that program's packages as it finds them.
 HOSTS = {"pytest": "gym/pytest_plugin", "pipecat": "gym/record", "loguru": "gym/record"}

@@ -10,6 +10,7 @@ from gym.common.matching import matches
 
 MOST_PHRASES = 20
 
+_MOST_GROUPS = 200
 _LONG_NUMBER = 9
 """Digits in a row that are one number, and not a date or a range."""
 _CARD_LENGTHS = range(12, 20)
@@ -51,9 +52,10 @@ def matches_if_miscounted(heard: str, pattern: str, is_clear: bool) -> bool:
 def phrases_of(pattern: str) -> tuple[str, ...]:
     """The plain words that a pattern lists, such as "order number" and "order id" in `order (number|id)`."""
     pattern = re.sub(r"\\s[+*]?", " ", re.sub(r"\(\?i\)|\\b", "", pattern))
-    if _SPECIAL_GROUP.search(pattern):
+    pattern = re.sub(r"(\w)\?", r"(\1)?", pattern)
+    if _SPECIAL_GROUP.search(pattern) or pattern.count("(") > _MOST_GROUPS:
         return ()
-    choices = islice(_choices(re.sub(r"(\w)\?", r"(\1)?", pattern)), 10 * MOST_PHRASES)
+    choices = islice(_choices(pattern), 10 * MOST_PHRASES)
     phrases = (choice.replace("\\", "").strip() for choice in choices if _PHRASE.fullmatch(choice))
     return tuple(dict.fromkeys(phrase for phrase in phrases if re.search(r"[^\W_]", phrase)))[:MOST_PHRASES]
 

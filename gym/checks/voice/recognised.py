@@ -56,12 +56,12 @@ def weigh_pattern(written: Result, stance: Stance, pattern: str, scope: Scope) -
 
 
 def _matched(it: Testimony, forbids: bool, pattern: str) -> Result | None:
-    if forbids and any(matches_a_long_number(hearing, pattern) for hearing in it.hearings):
-        return it.result("unmet", "The agent said it.")
-    if any(matches_aloud(hearing, pattern) for hearing in it.hearings):
-        if forbids:
-            return it.result("unknown", "It would match if the speech were written another way.")
-        return Result("met", "The agent said it.", [it.numbered])
+    if matching := [hearing for hearing in it.hearings if matches_aloud(hearing, pattern)]:
+        if not forbids:
+            return Result("met", "The agent said it.", [it.numbered])
+        if any(matches_a_long_number(hearing, pattern) for hearing in matching):
+            return it.result("unmet", "The agent said it.")
+        return it.result("unknown", "It would match if the speech were written another way.")
     if any(matches_if_miscounted(hearing, pattern, not it.is_below(QUITE_CLEAR)) for hearing in it.hearings):
         return it.result("unknown", "It would match if the gym has miscounted the digits.")
     if any(matches_aloud(text, pattern) for text in it.runners_up):
