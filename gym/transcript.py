@@ -124,6 +124,8 @@ class Turn(Stored):
     """From the end of the caller's line to the agent's first words."""
     lag: float | None = None
     """Time that the gym itself was too busy to listen, left out of `latency`, which is then a lower bound."""
+    crowded: float | None = None
+    """In a voice call, the part of `latency` in which the agent shared a machine that had no core to spare."""
     tool: ToolCall | None = None
     source: str | None = None
     """The scripted step behind a caller's turn, such as `messages[1]`."""

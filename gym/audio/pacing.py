@@ -1,4 +1,4 @@
-"""How well the gym kept its own clock in one call."""
+"""How well the gym kept its own clock in one call, and when the machine had no core to spare."""
 
 from array import array
 
@@ -10,7 +10,10 @@ from gym.common.percentile import percentile
 
 STALL = 0.15
 """A frame that is this late may leave a pause that an agent takes for the caller's."""
+LEAST_SPARE = 0.5
+"""The share of one core that has to be free for an agent on this machine to get its turn in time."""
 _LEAST_IDLE = 0.15
+_LOOK_EVERY = 0.25
 
 
 class Pacing:
@@ -46,3 +49,25 @@ class Pacing:
 
     def metrics(self, duration: float) -> dict[str, float]:
         return {"pacing_error": percentile(self._lateness or [0], 0.99), "timing_doubt": self.doubt(duration)}
+
+
+class Crowding:
+    """The stretches of a call in which an agent that runs on this machine may have waited for a core."""
+
+    def __init__(self) -> None:
+        self.spans: list[Interval] = []
+        self._looked_at = 0.0
+        self._spare = _spare_seconds()
+
+    def look(self, now: float) -> None:
+        span = Interval(self._looked_at, now)
+        if span.length >= _LOOK_EVERY:
+            before, self._spare, self._looked_at = self._spare, _spare_seconds(), now
+            if self._spare - before < LEAST_SPARE * span.length:
+                self.spans.append(span)
+
+
+def _spare_seconds() -> float:
+    """Work at a low priority, as the gym's own recognition is on Linux, gives way and so counts as spare."""
+    times = psutil.cpu_times()
+    return float(times.idle + getattr(times, "nice", 0) + getattr(times, "iowait", 0))

@@ -26,6 +26,7 @@ def write_measures(transcript: Transcript, timeline: Timeline, pacing: Pacing) -
         answer = _first_words(turns[index + 1 :])
         if answer and (latency := turn_taking.latency(number)) is not None:
             answer.set_latency(latency, pacing.doubt(line.end + latency))
+            answer.crowded = round(turn_taking.crowded_in(Interval(line.end, line.end + latency)), 3) or None
     metrics, transcript.marks = measure(turn_taking)
     metrics |= pacing.metrics(timeline.duration)
     if latencies := transcript.latencies:

@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 from pydantic import Field
 
 from gym.checks.base import Limit
-from gym.checks.scope import TOO_BUSY, NumberedTurn, Result, Scope
+from gym.checks.scope import CROWDED, TOO_BUSY, NumberedTurn, Result, Scope
 from gym.common.fields import Seconds
 from gym.common.percentile import percentile
 from gym.common.text import plural
@@ -19,6 +19,11 @@ class _Latency(NamedTuple):
     at_least: float
     at_most: float
     turn: NumberedTurn
+
+    @property
+    def agents_own(self) -> float:
+        """What is left without the time in which the agent may have waited for a core."""
+        return self.at_least - (self.turn[1].crowded or 0)
 
 
 def _between(at_least: float, at_most: float) -> str:
@@ -47,11 +52,12 @@ class MaxLatency(Limit):
     def test(self, scope: Scope) -> Result:
         if not (latencies := _latencies(scope, self.value)):
             return _NOTHING_TO_TIME
-        slowest = max(latencies, key=lambda latency: latency.at_least)
+        surely_slow = [latency for latency in latencies if latency.agents_own > self.max_latency]
+        slowest = max(surely_slow or latencies, key=lambda latency: latency.at_least)
         if slowest.at_least > self.max_latency:
             more_than = "more than " if slowest.turn[1].waited else ""
-            took = _between(slowest.at_least, slowest.at_most)
-            return Result("unmet", f"The agent took {more_than}{took} to answer.", [slowest.turn])
+            reason = f"The agent took {more_than}{_between(slowest.at_least, slowest.at_most)} to answer."
+            return Result("unmet", reason, [slowest.turn]) if surely_slow else Result("unknown", f"{reason} {CROWDED}")
         if (at_most := max(latency.at_most for latency in latencies)) > self.max_latency:
             return TOO_BUSY
         return Result("met", f"The slowest answer took {_between(slowest.at_least, at_most)}.")
@@ -69,6 +75,8 @@ class _PercentileLimit(Limit):
         at_most = percentile([latency.at_most for latency in latencies], self.percent / 100)
         reason = f"The p{self.percent} of {plural(len(latencies), 'answer')} was {_between(at_least, at_most)}."
         if at_least > self.value:
+            if percentile([latency.agents_own for latency in latencies], self.percent / 100) <= self.value:
+                return Result("unknown", f"{reason} {CROWDED}")
             return Result("unmet", reason, [latency.turn for latency in latencies if latency.at_least > self.value])
         return TOO_BUSY if at_most > self.value else Result("met", reason)
 

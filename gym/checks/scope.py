@@ -92,3 +92,4 @@ class Result:
 
 
 TOO_BUSY = Result("unknown", "The gym was too busy to time this. Lower --concurrency.")
+CROWDED = "But the agent shares this machine, which had no core to spare. Lower --concurrency, or stop other work."

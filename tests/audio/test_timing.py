@@ -98,3 +98,15 @@ def test_a_stall_puts_later_times_in_doubt():
         pacing.note(tick / 50, tick / 50 + (0.3 if tick == 100 else 0.005))
     assert (pacing.doubt(1), pacing.doubt(3)) == pytest.approx((0, 0.6))
     assert pacing.metrics(4)["pacing_error"] == pytest.approx(0.005)
+
+
+def test_only_the_crowded_part_of_a_wait_is_excused():
+    timeline = Timeline(
+        [CallerLine([Interval(0, 2)])], utterances=[Interval(8, 9)], duration=9, crowded=[Interval(1, 4)]
+    )
+    turns = [Turn(role="caller", text="Hi"), Turn(role="agent", text="Hello", start=8, end=9)]
+    call = Transcript(id="1", scenario="s", turns=turns, ended=Ending(kind="caller_hung_up"))
+    write_measures(call, timeline, Pacing())
+    for key in ("max_latency", "max_dead_air"):
+        outcomes = [read_check({key: limit}).evaluate(Scope.of(call, None)).outcome for limit in (3.5, 5, 7)]
+        assert outcomes == ["unmet", "unknown", "met"]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import count
 from time import monotonic
 from typing import Any, ClassVar
+from urllib.parse import urlsplit
 
 from gym.agents.base import Call, Connection
 from gym.agents.events import AgentEvent, CallerFinished, Fault, HungUp, Said, TurnEnded
@@ -17,13 +18,14 @@ from gym.agents.voice.review import review
 from gym.audio.caller_audio import CallerAudio
 from gym.audio.clips import KEY_SECONDS, Clip, key_tones
 from gym.audio.engines import recognisers
-from gym.audio.pacing import Pacing
+from gym.audio.pacing import Crowding, Pacing
 from gym.audio.pcm import FRAME, as_wav
 from gym.audio.speech import BACKCHANNEL, MAX_LINE_CHARACTERS, Speech, language_of
 from gym.audio.timing import write_measures
 from gym.checks.voice.quality import ONLY_NOISE
 from gym.checks.voice.timeline import CallerLine, Interval, LineKind, Timeline
 from gym.common.errors import GymError
+from gym.common.hosts import is_loopback
 from gym.common.text import well_formed
 from gym.store import AUDIO
 from gym.suite.schema import Scenario
@@ -68,6 +70,8 @@ class Voiced(Connection[LineSettings]):
         self._voice = CallerVoice(self.speech, call)
         self._caller_audio = CallerAudio(self.speech.rate, scenario.voice.random(scenario.id, call.trial))
         self._pacing = Pacing()
+        self._crowding = Crowding()
+        self._shares_machine = bool(settings.start) or is_loopback(urlsplit(settings.url).hostname)
         self._timeline = Timeline(
             utterances=self._hearing.utterances,
             words=self._hearing.words,
@@ -76,6 +80,7 @@ class Voiced(Connection[LineSettings]):
             holds=self._hearing.other_sounds.holds,
             loud_noise=self._hearing.other_sounds.loud_noise,
             stalls=self._pacing.stalls,
+            crowded=self._crowding.spans,
             settle=settings.settle,
         )
         self._reviewed = False
@@ -235,6 +240,8 @@ class Voiced(Connection[LineSettings]):
                 if due > MAX_CALL_SECONDS:
                     raise Fault("max_duration", f"The call reached the limit of {MAX_CALL_SECONDS} s for voice.")
                 self._pacing.note(due, self._now())
+                if self._shares_machine:
+                    self._crowding.look(self._now())
                 self._hearing.playout.run_cues(due)
                 for frame in self._caller_audio.tick():
                     await self._line.send_audio(frame)

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal, NamedTuple
 from pydantic import Field
 
 from gym.checks.base import Limit
-from gym.checks.scope import TOO_BUSY, NumberedTurn, Result, Scope
+from gym.checks.scope import CROWDED, TOO_BUSY, NumberedTurn, Result, Scope
 from gym.checks.voice.timeline import Interval, TurnTaking
 
 SPOILS_THE_CALL = 1
@@ -23,6 +23,8 @@ class Measured(NamedTuple):
     """The stretches of the call to mark."""
     unsure: float = 0
     """How much higher the value may be."""
+    crowded: float = 0
+    """How much of the value may be owed to an overloaded machine."""
 
 
 class MarkKind(NamedTuple):
@@ -51,6 +53,10 @@ class VoiceMetric:
         """The key of how much higher it may be, which is there only if it may be."""
         return f"{self.name}_unsure"
 
+    @property
+    def crowded_name(self) -> str:
+        return f"{self.name}_crowded"
+
 
 class VoiceLimit(Limit):
     stance = "neither"
@@ -71,6 +77,8 @@ class VoiceLimit(Limit):
             if self.excess(value + transcript.metrics.get(self.metric.unsure_name, 0)) > 0:
                 return Result("unknown", self.metric.why_unsure)
             return Result("met", reason)
+        if self.excess(value - transcript.metrics.get(self.metric.crowded_name, 0)) <= 0:
+            return Result("unknown", f"{reason} {CROWDED}")
         # An average over part of a call says little of the whole, so the rest of the call could have mended it.
         is_average = self.metric.mark is None
         return Result("unmet", reason, self._marked_turns(scope) or scope.said[-1:], missing=is_average)

@@ -21,7 +21,9 @@ NOTABLE_SILENCE = 3
 
 def _stop_time(call: TurnTaking) -> Measured | None:
     stops = [stop for line in call.timeline.lines if (stop := call.stop_for(line))]
-    return Measured(max(stop.length for stop in stops), stops) if stops else None
+    if not stops:
+        return None
+    return Measured(max(stop.length for stop in stops), stops, crowded=call.crowding_of_longest(stops))
 
 
 class MaxStopTime(VoiceLimit):
@@ -128,9 +130,11 @@ class MaxCutIns(VoiceLimit):
 
 def _dead_air(call: TurnTaking) -> Measured:
     found = list(silences(call))
-    longest = max((span.length for span, certain in found if certain), default=0)
+    certain = [span for span, is_certain in found if is_certain]
+    longest = max((span.length for span in certain), default=0)
     perhaps = max((span.length for span, _ in found), default=0)
-    return Measured(longest, [span for span, _ in found if span.length >= NOTABLE_SILENCE], perhaps - longest)
+    notable = [span for span, _ in found if span.length >= NOTABLE_SILENCE]
+    return Measured(longest, notable, perhaps - longest, call.crowding_of_longest(certain))
 
 
 class MaxDeadAir(VoiceLimit):
@@ -249,6 +253,8 @@ def measure(call: TurnTaking) -> tuple[dict[str, float], list[Mark]]:
         values[metric.name] = measured.value
         if measured.unsure:
             values[metric.unsure_name] = measured.unsure
+        if measured.crowded:
+            values[metric.crowded_name] = measured.crowded
         if metric.mark:
             kind = metric.mark.name
             marks += [Mark(kind=kind, start=round(span.start, 3), end=round(span.end, 3)) for span in measured.spans]

@@ -118,6 +118,8 @@ class Timeline:
     """Where the agent's sound broke off because its next piece had not come."""
     stalls: Sequence[Interval] = ()
     """Where the gym itself fell noticeably behind."""
+    crowded: Sequence[Interval] = ()
+    """When an agent that runs on this machine may have waited for a core."""
     busy: bool = False
     """Whether this machine was so busy that it may have held up the gym, or an agent that runs on it."""
 
@@ -159,6 +161,15 @@ class TurnTaking:
 
     def may_be_from_load(self, silence: Interval) -> bool:
         return self.timeline.busy and any(gap.overlaps(silence) for gap in self.timeline.late)
+
+    def crowded_in(self, span: Interval) -> float:
+        """The seconds of a wait that may be owed to this machine, and not to the agent."""
+        return sum(max(0, min(it.end, span.end) - max(it.start, span.start)) for it in self.timeline.crowded)
+
+    def crowding_of_longest(self, waits: Sequence[Interval]) -> float:
+        """How much shorter the longest of the waits may have been on a machine with a core to spare."""
+        longest = max((wait.length for wait in waits), default=0)
+        return longest - max((wait.length - self.crowded_in(wait) for wait in waits), default=0)
 
     def spoken_lines(self) -> list[CallerLine]:
         return [line for line in self.timeline.lines if line.kind in ("speech", "barge_in")]

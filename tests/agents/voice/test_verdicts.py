@@ -14,7 +14,7 @@ from support.timing import MS
 # isort: split
 import soundfile
 
-from gym.audio import pcm
+from gym.audio import pacing, pcm
 
 from support.sounds import RATE, choppy, clipped, music, ringing, static
 
@@ -28,6 +28,7 @@ EXPECTS = {"messages": [{"say": "Where is my parcel?", "expect": [{"contains": "
 def _forgiving_of_stalls(monkeypatch):
     """A plain breach must fail even if this machine stalls for a moment."""
     monkeypatch.setattr(voice_checks, "SPOILS_THE_CALL", 10_000 * MS)
+    monkeypatch.setattr(pacing, "LEAST_SPARE", 0)
 
 
 def answers(*parts):
@@ -110,6 +111,19 @@ def test_silence_holds_and_bad_sound(project, servers):
     for kind in ("music", "ringing"):
         transcript = calls[kind][1]
         assert [mark.kind for mark in transcript.marks] == [kind] and len(transcript.turns[1].text.split()) < 13
+
+
+@pytest.mark.parametrize(("cores_needed", "outcome"), [(0, "unmet"), (10_000, "unknown")])
+def test_a_slow_answer_on_a_machine_with_no_core_to_spare_is_not_the_agents(
+    project, servers, monkeypatch, cores_needed, outcome
+):
+    monkeypatch.setattr(pacing, "LEAST_SPARE", cores_needed)
+    limits = [{key: 1} for key in ("max_latency", "max_latency_p50", "max_dead_air")]
+    [(verdict, _)] = hold(
+        project, servers, {"slow": (answers(4, ON_TIME), ASKS | {"checks": limits})}, settle=0.5
+    ).values()
+    assert [finding.outcome for finding in verdict.findings] == [outcome] * 3
+    assert ("no core to spare" in verdict.reason) == (outcome == "unknown")
 
 
 def test_a_slow_recogniser_keeps_no_agent_waiting(project, servers):

@@ -43,6 +43,7 @@ def _tiny_model(_isolated, monkeypatch):
 def forgiving_of_stalls(monkeypatch):
     """A plain breach must fail even if this machine stalls for a moment, which by default leaves it undecided."""
     monkeypatch.setattr(voice_checks, "SPOILS_THE_CALL", 10_000 * MS)
+    monkeypatch.setattr("gym.audio.pacing.LEAST_SPARE", 0)
 
 
 class Calls:

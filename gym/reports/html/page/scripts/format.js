@@ -20,7 +20,7 @@ function dollars(cost) {
 
 /** The voice metrics come with their units. The gym's other timings are known by their names. */
 function metric(name, value) {
-  const isTiming = /^(latency_.*|pacing_error|.*_(time|delay|doubt))$/.test(name);
+  const isTiming = /^(latency_.*|pacing_error|.*_(time|delay|doubt|crowded))$/.test(name);
   const unit = Object.hasOwn(units, name) ? units[name] : isTiming && "seconds";
   if (unit === "seconds") return seconds(value);
   if (unit === "decibels") return `${Math.round(value)} dBFS`;
