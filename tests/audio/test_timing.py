@@ -110,3 +110,9 @@ def test_only_the_crowded_part_of_a_wait_is_excused():
     for key in ("max_latency", "max_dead_air"):
         outcomes = [read_check({key: limit}).evaluate(Scope.of(call, None)).outcome for limit in (3.5, 5, 7)]
         assert outcomes == ["unmet", "unknown", "met"]
+
+
+def test_a_cut_in_by_an_agent_that_waited_for_a_core_is_unsure():
+    _, spare, _ = measured([(4, 10)], [(7, 9)], crowded=[Interval(0, 1)])
+    _, crowded, _ = measured([(4, 10)], [(7, 9)], crowded=[Interval(0, 8)])
+    assert (spare["cut_ins"], crowded["cut_ins"], crowded["cut_ins_unsure"]) == (1, 0, 1)

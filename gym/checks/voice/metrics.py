@@ -17,6 +17,8 @@ from gym.transcript import Mark, Transcript
 REACTION = 1.5
 """A stop this soon after a backchannel may be its effect."""
 NOTABLE_SILENCE = 3
+_FALLING_BEHIND = 5
+"""Seconds before a cut-in in which an overloaded machine may have caused it."""
 
 
 def _stop_time(call: TurnTaking) -> Measured | None:
@@ -109,7 +111,9 @@ def _cut_ins(call: TurnTaking) -> Measured:
             if not line.start + COLLISION < burst.start < line.end or is_backchannel(call.words_in(burst)):
                 continue
             # A stall leaves a pause in the caller's speech that no script asked for.
-            if any(stall.overlaps(Interval(line.start, burst.start)) for stall in call.timeline.stalls):
+            was_stalled = any(stall.overlaps(Interval(line.start, burst.start)) for stall in call.timeline.stalls)
+            # An agent that waits for a core falls behind the caller, and answers what came earlier.
+            if was_stalled or call.crowded_in(Interval(burst.start - _FALLING_BEHIND, burst.start)) > REACTION:
                 unsure += 1
             else:
                 certain.append(burst)
