@@ -208,7 +208,9 @@ class Transcript(Stored):
 
     @property
     def latencies(self) -> list[float]:
-        return [turn.latency_at_most for turn in self.turns if turn.latency_at_most is not None]
+        """Those for totals. Where the gym lagged, a voice call gives the upper end, and a text conversation nothing."""
+        timed = [turn for turn in self.turns if self.sound_measured or not turn.lag]
+        return [turn.latency_at_most for turn in timed if turn.latency_at_most is not None]
 
     def numbered(self) -> list[tuple[int, Turn]]:
         """Turns with the numbers that evidence uses, counting from 1."""

@@ -29,7 +29,7 @@ def write_measures(transcript: Transcript, timeline: Timeline, pacing: Pacing) -
             answer.crowded = round(turn_taking.crowded_in(Interval(line.end, line.end + latency)), 3) or None
     metrics, transcript.marks = measure(turn_taking)
     metrics |= pacing.metrics(timeline.duration)
-    if latencies := transcript.latencies:
+    if latencies := [turn.latency_at_most for turn in turns if turn.latency_at_most is not None]:
         metrics |= {"latency_p50": percentile(latencies, 0.5), "latency_p95": percentile(latencies, 0.95)}
     transcript.metrics |= {name: round(value, 3) for name, value in metrics.items()}
 

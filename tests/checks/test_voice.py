@@ -52,10 +52,10 @@ def test_latency_percentiles(check, lag, outcome):
     assert read_check(check).evaluate(Scope.of(call(turns=turns), None)).outcome == outcome
 
 
-def test_a_runs_totals_keep_a_slow_answer_during_which_the_gym_lagged():
+def test_a_voice_runs_totals_keep_a_slow_answer_during_which_the_gym_lagged():
     turns = [Turn(role="agent", text="Yes", latency=1), Turn(role="agent", text="No", latency=8.5, lag=0.5)]
     scenario = Scenario(id="s", messages=["Hi"])
-    assert Grader(scenario, call(turns=turns), Usage()).verdict().latencies == [1, 9]
+    assert Grader(scenario, call(turns=turns, metrics={"pacing_error": 0}), Usage()).verdict().latencies == [1, 9]
 
 
 def test_a_voice_suite_runs_as_text_but_its_voice_checks_do_not_pass(project, servers):
