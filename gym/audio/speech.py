@@ -29,6 +29,7 @@ SHORTEST_TO_RATE = 1.4
 
 _SHORTEST_TO_HALVE = 4
 _MUCH_MORE = 1.4
+"""The factor by which the halves' words must be longer to show that the whole had skipped some."""
 _SLOWEST_SPEECH = 11
 """Characters a second."""
 _REPEATING = re.compile(r"\b([^\W\d]\D{1,60}? )\1{3}")

@@ -193,9 +193,7 @@ def _words_per_minute(call: TurnTaking) -> Measured | None:
     """The agent's pace. An interrupted turn is left out, as it may hold text that was never spoken."""
     whole_turns = [turn for turn in call.turns if turn.role == "agent" and turn.text and not turn.interrupted]
     seconds = sum(
-        max(0, min(utterance.end, turn.end) - max(utterance.start, turn.start))
-        for turn in whole_turns
-        for utterance in call.timeline.utterances
+        utterance.seconds_within(turn.start, turn.end) for turn in whole_turns for utterance in call.timeline.utterances
     )
     words = sum(len(turn.text.split()) for turn in whole_turns)
     return Measured(60 * words / seconds) if seconds else None

@@ -201,7 +201,7 @@ def _is_brief_and_heard(turn: Turn, marks: list[Mark]) -> bool:
     if not sentences or any(len(sentence.split()) > _MOST_WORDS_UNRATED for sentence in sentences):
         return False
     waits = [mark for mark in marks if mark.kind in (*LONGEST_REST, "dead_air")]
-    waited = sum(max(0, min(mark.end, turn.end) - max(mark.start, turn.start)) for mark in waits)
+    waited = sum(Interval(mark.start, mark.end).seconds_within(turn.start, turn.end) for mark in waits)
     longest = _SHORTEST_RATED * len(sentences) + _BETWEEN_SENTENCES * (len(sentences) - 1)
     return turn.end - turn.start - waited < longest
 

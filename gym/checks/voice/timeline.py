@@ -34,6 +34,9 @@ class Interval:
     def overlaps(self, other: "Interval") -> bool:
         return self.start < other.end and other.start < self.end
 
+    def seconds_within(self, start: float, end: float) -> float:
+        return max(0, min(self.end, end) - max(self.start, start))
+
 
 @dataclass(frozen=True)
 class CallerLine:
@@ -164,7 +167,7 @@ class TurnTaking:
 
     def crowded_in(self, span: Interval) -> float:
         """The seconds of a wait that may be owed to this machine, and not to the agent."""
-        return sum(max(0, min(it.end, span.end) - max(it.start, span.start)) for it in self.timeline.crowded)
+        return sum(it.seconds_within(span.start, span.end) for it in self.timeline.crowded)
 
     def crowding_of_longest(self, waits: Sequence[Interval]) -> float:
         """How much shorter the longest of the waits may have been on a machine with a core to spare."""
